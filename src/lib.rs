@@ -2,6 +2,10 @@
 
 mod curve;
 mod error;
+mod expr;
+mod formats;
+mod lanes;
+mod model;
 
 mod measure;
 
@@ -10,3 +14,5 @@ mod store;
 mod plot;
 
 pub use error::{Error, Mistake, Mistakes};
+pub use expr::quantity;
+pub use model::Model;

@@ -1,0 +1,325 @@
+//! Checked expressions as a graph in which each distinct operation occurs once.
+//!
+//! Constants are folded as the graph is built. A node's operands always come before it, so every pass over the
+//! graph is a loop, however deep the expression.
+
+use foldhash::HashMap;
+
+/// A constant, or a node of a [`Graph`].
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Term {
+    Constant(f64),
+    Node(u32),
+}
+
+impl Term {
+    pub const ZERO: Self = Self::Constant(0.0);
+    pub const ONE: Self = Self::Constant(1.0);
+
+    pub fn constant(self) -> Option<f64> {
+        match self {
+            Self::Constant(value) => Some(value),
+            Self::Node(_) => None,
+        }
+    }
+
+    fn key(self) -> (bool, u64) {
+        match self {
+            Self::Constant(value) => (true, value.to_bits()),
+            Self::Node(index) => (false, index.into()),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Variable {
+    Time,
+    /// Numbered by whoever supplies the signals.
+    Signal(u32),
+    /// The level of one of the graph's [`Latch`]es.
+    Level(u32),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Operation {
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    Power,
+    Min,
+    Max,
+    Atan2,
+    /// The second operand where the first is above zero, else the third.
+    Select,
+    Abs,
+    Sqrt,
+    Exp,
+    Ln,
+    Sin,
+    Cos,
+    Tanh,
+    Asin,
+    Floor,
+}
+
+impl Operation {
+    pub(super) fn apply(self, a: f64, b: f64, c: f64) -> f64 {
+        match self {
+            Self::Add => a + b,
+            Self::Subtract => a - b,
+            Self::Multiply => a * b,
+            Self::Divide => a / b,
+            Self::Power => libm::pow(a, b),
+            Self::Min => [a, b][usize::from(b < a)],
+            Self::Max => [a, b][usize::from(a < b)],
+            Self::Atan2 => libm::atan2(a, b),
+            Self::Select => [c, b][usize::from(a > 0.0)],
+            Self::Abs => a.abs(),
+            Self::Sqrt => a.sqrt(),
+            Self::Exp => libm::exp(a),
+            Self::Ln => libm::log(a),
+            Self::Sin => libm::sin(a),
+            Self::Cos => libm::cos(a),
+            Self::Tanh => libm::tanh(a),
+            Self::Asin => libm::asin(a),
+            Self::Floor => a.floor(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Node {
+    Variable(Variable),
+    /// Operands that the operation does not have are zero.
+    Operation(Operation, [Term; 3]),
+}
+
+/// A jump in an expression. The solver holds its level fixed within a step, and locates the moment at which
+/// the watched term makes it change.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Latch {
+    pub watched: Term,
+    pub rule: Rule,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Rule {
+    /// Becomes one above `on`, and zero at or below `off`; between them it keeps its level.
+    Threshold { on: f64, off: f64, starts_on: bool },
+    /// The whole number at or below the watched value.
+    Floor,
+    /// Has no level: the run fails if the watched value leaves this range.
+    Guard { low: f64, high: f64 },
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Graph {
+    pub(super) nodes: Vec<Node>,
+    /// For each node, whether it changes smoothly with time or signals, and not only when a latch does.
+    continuous: Vec<bool>,
+    operations: HashMap<(Operation, [(bool, u64); 3]), u32>,
+    variables: HashMap<Variable, u32>,
+    latch_of: HashMap<(u32, bool), Term>,
+    pub latches: Vec<Latch>,
+}
+
+impl Graph {
+    pub fn variable(&mut self, variable: Variable) -> Term {
+        Term::Node(*self.variables.entry(variable).or_insert_with(|| {
+            self.nodes.push(Node::Variable(variable));
+            self.continuous.push(!matches!(variable, Variable::Level(_)));
+            self.nodes.len() as u32 - 1
+        }))
+    }
+
+    pub fn as_variable(&self, term: Term) -> Option<Variable> {
+        match term {
+            Term::Node(index) => match self.nodes[index as usize] {
+                Node::Variable(variable) => Some(variable),
+                Node::Operation(..) => None,
+            },
+            Term::Constant(_) => None,
+        }
+    }
+
+    fn is_continuous(&self, term: Term) -> bool {
+        matches!(term, Term::Node(index) if self.continuous[index as usize])
+    }
+
+    pub fn operate(&mut self, operation: Operation, operands: [Term; 3]) -> Term {
+        use Operation::{Add, Divide, Multiply, Power, Select, Subtract};
+        use Term::Constant;
+        match (operation, operands) {
+            (_, [Constant(a), Constant(b), Constant(c)]) => return Constant(operation.apply(a, b, c)),
+            (Add, [Constant(0.0), kept, _])
+            | (Add | Subtract, [kept, Constant(0.0), _])
+            | (Multiply, [Constant(1.0), kept, _])
+            | (Multiply | Divide | Power, [kept, Constant(1.0), _]) => return kept,
+            (Multiply | Divide, [Constant(0.0), ..]) | (Multiply, [_, Constant(0.0), _]) => {
+                return Term::ZERO;
+            }
+            (Select, [Constant(condition), chosen, otherwise]) => {
+                return if condition > 0.0 { chosen } else { otherwise };
+            }
+            (Select, [_, chosen, otherwise]) if chosen == otherwise => return chosen,
+            (Power, [_, Constant(0.0), _]) => return Term::ONE,
+            (Power, [base, Constant(0.5), _]) => return self.unary(Operation::Sqrt, base),
+            (Power, [base, Constant(exponent @ 2.0..=8.0), _]) if exponent.fract() == 0.0 => {
+                let lower = self.binary(Power, base, Constant(exponent - 1.0));
+                return self.multiply(lower, base);
+            }
+            _ => {}
+        }
+        let continuous = operands.iter().any(|operand| self.is_continuous(*operand));
+        Term::Node(*self.operations.entry((operation, operands.map(Term::key))).or_insert_with(|| {
+            self.nodes.push(Node::Operation(operation, operands));
+            self.continuous.push(continuous);
+            self.nodes.len() as u32 - 1
+        }))
+    }
+
+    pub fn unary(&mut self, operation: Operation, operand: Term) -> Term {
+        self.operate(operation, [operand, Term::ZERO, Term::ZERO])
+    }
+
+    pub fn binary(&mut self, operation: Operation, left: Term, right: Term) -> Term {
+        self.operate(operation, [left, right, Term::ZERO])
+    }
+
+    pub fn add(&mut self, left: Term, right: Term) -> Term {
+        self.binary(Operation::Add, left, right)
+    }
+
+    pub fn subtract(&mut self, left: Term, right: Term) -> Term {
+        self.binary(Operation::Subtract, left, right)
+    }
+
+    pub fn multiply(&mut self, left: Term, right: Term) -> Term {
+        self.binary(Operation::Multiply, left, right)
+    }
+
+    pub fn divide(&mut self, left: Term, right: Term) -> Term {
+        self.binary(Operation::Divide, left, right)
+    }
+
+    pub fn scale(&mut self, factor: f64, term: Term) -> Term {
+        self.multiply(Term::Constant(factor), term)
+    }
+
+    pub fn select(&mut self, condition: Term, chosen: Term, otherwise: Term) -> Term {
+        self.operate(Operation::Select, [condition, chosen, otherwise])
+    }
+
+    /// The level of a new latch.
+    pub fn latch(&mut self, watched: Term, rule: Rule) -> Term {
+        self.latches.push(Latch { watched, rule });
+        self.variable(Variable::Level(self.latches.len() as u32 - 1))
+    }
+
+    fn shared_latch(&mut self, watched: Term, rule: Rule) -> Option<Term> {
+        let Term::Node(index) = watched else { return None };
+        let key = (index, rule == Rule::Floor);
+        if self.is_continuous(watched) && !self.latch_of.contains_key(&key) {
+            let level = self.latch(watched, rule);
+            self.latch_of.insert(key, level);
+        }
+        self.latch_of.get(&key).copied()
+    }
+
+    /// One where `term` is above zero, else zero.
+    pub fn is_positive(&mut self, term: Term) -> Term {
+        self.shared_latch(term, Rule::Threshold { on: 0.0, off: 0.0, starts_on: false })
+            .unwrap_or_else(|| self.select(term, Term::ONE, Term::ZERO))
+    }
+
+    /// One where `term` is not zero, else zero.
+    pub fn is_true(&mut self, term: Term) -> Term {
+        let negated = self.scale(-1.0, term);
+        let (above, below) = (self.is_positive(term), self.is_positive(negated));
+        self.add(above, below)
+    }
+
+    pub fn floor(&mut self, term: Term) -> Term {
+        self.shared_latch(term, Rule::Floor).unwrap_or_else(|| self.unary(Operation::Floor, term))
+    }
+
+    /// The nodes that `roots` depend on, each after its operands.
+    pub(super) fn reachable(&self, roots: impl IntoIterator<Item = Term>) -> Vec<u32> {
+        let mut seen = foldhash::HashSet::default();
+        let mut waiting: Vec<Term> = roots.into_iter().collect();
+        while let Some(term) = waiting.pop() {
+            if let Term::Node(index) = term
+                && seen.insert(index)
+                && let Node::Operation(_, operands) = self.nodes[index as usize]
+            {
+                waiting.extend(operands);
+            }
+        }
+        let mut order: Vec<u32> = seen.into_iter().collect();
+        order.sort_unstable();
+        order
+    }
+
+    pub fn variables_of(&self, term: Term) -> Vec<Variable> {
+        self.reachable([term]).into_iter().filter_map(|index| self.as_variable(Term::Node(index))).collect()
+    }
+
+    /// The value of `term`, with each latch at the level that its watched term calls for.
+    pub fn evaluate(&self, term: Term, value_of: &impl Fn(Variable) -> f64) -> f64 {
+        self.evaluate_with(term, value_of, &mut HashMap::default())
+    }
+
+    fn evaluate_with(
+        &self,
+        term: Term,
+        value_of: &impl Fn(Variable) -> f64,
+        known: &mut HashMap<u32, f64>,
+    ) -> f64 {
+        let read = |term, known: &HashMap<u32, f64>| match term {
+            Term::Constant(value) => value,
+            Term::Node(index) => known[&index],
+        };
+        for index in self.reachable([term]) {
+            let value = match self.nodes[index as usize] {
+                _ if known.contains_key(&index) => continue,
+                Node::Variable(Variable::Level(latch)) => {
+                    let Latch { watched, rule } = self.latches[latch as usize];
+                    rule.level(rule.first_level(), self.evaluate_with(watched, value_of, known))
+                }
+                Node::Variable(variable) => value_of(variable),
+                Node::Operation(operation, operands) => {
+                    let [a, b, c] = operands.map(|operand| read(operand, known));
+                    operation.apply(a, b, c)
+                }
+            };
+            known.insert(index, value);
+        }
+        read(term, known)
+    }
+}
+
+impl Rule {
+    pub fn first_level(self) -> f64 {
+        f64::from(matches!(self, Self::Threshold { starts_on: true, .. }))
+    }
+
+    /// The watched values over which a latch keeps this level.
+    pub fn range(self, level: f64) -> (f64, f64) {
+        match self {
+            Self::Threshold { off, .. } if level > 0.0 => (off, f64::INFINITY),
+            Self::Threshold { on, .. } => (f64::NEG_INFINITY, on),
+            Self::Floor => (level, level + 1.0),
+            Self::Guard { low, high } => (low, high),
+        }
+    }
+
+    /// The level that follows `level` when the watched value is `watched`.
+    pub fn level(self, level: f64, watched: f64) -> f64 {
+        match self {
+            Self::Threshold { on, off, .. } => f64::from(watched > if level > 0.0 { off } else { on }),
+            Self::Floor => watched.floor(),
+            Self::Guard { low, high } => f64::from(watched < low || watched > high),
+        }
+    }
+}

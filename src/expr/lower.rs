@@ -1,0 +1,260 @@
+//! Syntax to [`Graph`]: names are resolved, functions expanded and units checked.
+
+use super::dimension::Dimension;
+use super::graph::{Graph, Operation, Term, Variable};
+use super::syntax::{Expr, ExprKind, Function, Operator};
+use super::{Unit, builtin};
+use crate::error::{Mistake, Span};
+
+/// How deeply parameters, functions and operations may refer to one another.
+const DEPTH_LIMIT: usize = 600;
+/// How many operations the calls of a model's functions may expand to.
+const EXPANSION_LIMIT: usize = 5_000_000;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Typed {
+    pub term: Term,
+    pub dimension: Dimension,
+}
+
+/// `None` stands for a value whose mistake has already been reported.
+pub(crate) type Lowered = Option<Typed>;
+
+/// The state that all expressions of a model share.
+#[derive(Default)]
+pub(crate) struct Lowering {
+    pub graph: Graph,
+    pub mistakes: Vec<Mistake>,
+    depth: usize,
+    expanded: usize,
+    calls: Vec<String>,
+}
+
+impl Lowering {
+    pub fn report<T>(&mut self, mistake: Mistake) -> Option<T> {
+        if !self.is_full() && !self.mistakes.contains(&mistake) {
+            self.mistakes.push(mistake);
+        }
+        None
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.mistakes.len() >= crate::error::Mistakes::LIMIT
+    }
+}
+
+/// The names that an expression can see.
+pub(crate) trait Scope<'a>: Sized {
+    fn lowering(&mut self) -> &mut Lowering;
+    fn defines(&self, name: &str) -> bool;
+    /// The value of a name that [`defines`](Self::defines) accepts.
+    fn value(&mut self, name: &str, span: Span) -> Lowered;
+    fn function(&self, name: &str) -> Option<&'a Function>;
+    /// The names of all visible values and functions, for suggestions.
+    fn names(&self, of_functions: bool) -> Vec<String>;
+    fn voltage(&mut self, node: &str, span: Span) -> Option<Term>;
+    fn current(&mut self, element: &str, span: Span) -> Option<Term>;
+
+    fn lower(&mut self, expr: &Expr) -> Lowered {
+        let alone = expr.literal().is_some();
+        Walk { scope: self, arguments: &[], alone }.lower(expr)
+    }
+}
+
+struct Walk<'w, S> {
+    scope: &'w mut S,
+    arguments: &'w [(&'w str, Typed)],
+    alone: bool,
+}
+
+impl<'a, S: Scope<'a>> Walk<'_, S> {
+    fn report(&mut self, mistake: Mistake) -> Lowered {
+        self.scope.lowering().report(mistake)
+    }
+
+    fn graph(&mut self) -> &mut Graph {
+        &mut self.scope.lowering().graph
+    }
+
+    fn argument(&self, name: &str) -> Lowered {
+        self.arguments.iter().find(|(known, _)| *known == name).map(|(_, value)| *value)
+    }
+
+    fn lower(&mut self, expr: &Expr) -> Lowered {
+        let state = self.scope.lowering();
+        state.expanded += usize::from(!state.calls.is_empty());
+        if state.is_full() || state.expanded > EXPANSION_LIMIT + 1 {
+            return None;
+        }
+        if state.expanded > EXPANSION_LIMIT {
+            state.expanded += 1;
+            let chain = state.calls.join(" → ");
+            return self.report(Mistake::new(
+                expr.span,
+                format!("functions expand to more than {EXPANSION_LIMIT} operations, through {chain}"),
+            ));
+        }
+        if state.depth >= DEPTH_LIMIT {
+            return self
+                .report(Mistake::new(expr.span, format!("definitions nest more than {DEPTH_LIMIT} deep")));
+        }
+        state.depth += 1;
+        let lowered = self.lower_kind(expr);
+        self.scope.lowering().depth -= 1;
+        lowered
+    }
+
+    fn lower_kind(&mut self, expr: &Expr) -> Lowered {
+        let span = expr.span;
+        let implied = |term, unit| Typed { term, dimension: Dimension::Implied(unit) };
+        match &expr.kind {
+            ExprKind::Mistaken => None,
+            ExprKind::Number(number) => {
+                let is_defined = |word: &&str| self.argument(word).is_some() || self.scope.defines(word);
+                if let Some(word) = number.doubtful_words(self.alone).find(is_defined) {
+                    return self.report(ambiguous(word, span));
+                }
+                let dimension = number.unit.map_or(Dimension::Bare, Dimension::Written);
+                Some(Typed { term: Term::Constant(number.value), dimension })
+            }
+            ExprKind::Name(name) => self.name(name, span),
+            ExprKind::Voltage(node, reference) => {
+                let plus = self.scope.voltage(node, span);
+                let minus =
+                    reference.as_ref().map_or(Some(Term::ZERO), |node| self.scope.voltage(node, span));
+                Some(implied(self.graph().subtract(plus?, minus?), Unit::VOLT))
+            }
+            ExprKind::Current(element) => Some(implied(self.scope.current(element, span)?, Unit::AMPERE)),
+            ExprKind::Negate(inner) => {
+                let inner = self.lower(inner)?;
+                Some(Typed { term: self.graph().scale(-1.0, inner.term), ..inner })
+            }
+            ExprKind::Not(inner) => {
+                let inner = self.lower(inner)?;
+                let truth = self.graph().is_true(inner.term);
+                Some(Typed { term: self.graph().subtract(Term::ONE, truth), dimension: Dimension::Bare })
+            }
+            ExprKind::Binary(operator, operands) => {
+                let (left, right) = (self.lower(&operands[0]), self.lower(&operands[1]));
+                binary(self.graph(), *operator, left?, right?)
+                    .map_or_else(|message| self.report(Mistake::new(span, message)), Some)
+            }
+            ExprKind::Call(name, arguments) => self.call(name, arguments, span),
+        }
+    }
+
+    fn name(&mut self, name: &str, span: Span) -> Lowered {
+        if let Some(value) = self.argument(name) {
+            return Some(value);
+        }
+        if self.scope.defines(name) {
+            return self.scope.value(name, span);
+        }
+        match name {
+            "pi" => Some(Typed { term: Term::Constant(std::f64::consts::PI), dimension: Dimension::Bare }),
+            "t" | "time" => Some(Typed {
+                term: self.graph().variable(Variable::Time),
+                dimension: Dimension::Implied(Unit::SECOND),
+            }),
+            _ => {
+                let names = self.scope.names(false);
+                let known =
+                    names.iter().map(String::as_str).chain(self.arguments.iter().map(|(name, _)| *name));
+                self.report(Mistake::new(span, format!("unknown parameter `{name}`")).suggest(name, known))
+            }
+        }
+    }
+
+    fn call(&mut self, name: &str, arguments: &[Expr], span: Span) -> Lowered {
+        let values: Vec<Lowered> = arguments.iter().map(|argument| self.lower(argument)).collect();
+        let Some(function) = self.scope.function(name) else {
+            if !builtin::names().any(|known| known == name) {
+                let names = self.scope.names(true);
+                let known = names.iter().map(String::as_str).chain(builtin::names().map(|name| name as &str));
+                return self
+                    .report(Mistake::new(span, format!("unknown function `{name}`")).suggest(name, known));
+            }
+            let values: Vec<Typed> = values.into_iter().collect::<Option<_>>()?;
+            return builtin::call(self.graph(), name, &values)
+                .map_or_else(|message| self.report(Mistake::new(span, message)), Some);
+        };
+        if values.len() != function.arguments.len() {
+            let message = format!("`{name}` takes the arguments ({})", function.arguments.join(", "));
+            return self.report(Mistake::new(span, message));
+        }
+        let arguments: Vec<(&str, Typed)> = function
+            .arguments
+            .iter()
+            .zip(values)
+            .map(|(name, value)| Some((name.as_str(), value?)))
+            .collect::<Option<_>>()?;
+        let calls = &mut self.scope.lowering().calls;
+        if let Some(first) = calls.iter().position(|caller| caller == name) {
+            let message =
+                format!("the function `{name}` calls itself: {} → {name}", calls[first..].join(" → "));
+            return self.report(Mistake::new(span, message));
+        }
+        calls.push(name.into());
+        let result = Walk { scope: self.scope, arguments: &arguments, alone: false }.lower(&function.body);
+        self.scope.lowering().calls.pop();
+        result
+    }
+}
+
+fn ambiguous(word: &str, span: Span) -> Mistake {
+    Mistake::new(span, format!("`{word}` is both a name in this model and a unit or prefix: which is meant?")).help(format!(
+        "for the name, write `*` or a spaced `/` before `{word}`; for the unit, spell it another way, such as `2e-3`, `2 sec` or `2 volt`"
+    ))
+}
+
+pub(super) fn alike(first: Dimension, second: Dimension) -> Result<Dimension, String> {
+    first.alike(second).map_err(|(a, b)| {
+        format!("units do not match: one side is {}, the other {}", a.describe(), b.describe())
+    })
+}
+
+pub(super) fn binary(
+    graph: &mut Graph,
+    operator: Operator,
+    left: Typed,
+    right: Typed,
+) -> Result<Typed, String> {
+    let (a, b) = (left.term, right.term);
+    let dimension = match operator {
+        Operator::Multiply => left.dimension.times(right.dimension),
+        Operator::Divide => left.dimension.times(right.dimension.power(Some(-1.0))),
+        Operator::Power => match right.dimension.clash(Unit::ONE) {
+            Some(unit) => return Err(format!("an exponent must be a pure number, but this is in {unit}")),
+            None => left.dimension.power(b.constant()),
+        },
+        Operator::Add | Operator::Subtract => alike(left.dimension, right.dimension)?,
+        Operator::And | Operator::Or => Dimension::Bare,
+        _ => alike(left.dimension, right.dimension).map(|_| Dimension::Bare)?,
+    };
+    let term = match operator {
+        Operator::Add => graph.add(a, b),
+        Operator::Subtract => graph.subtract(a, b),
+        Operator::Multiply => graph.multiply(a, b),
+        Operator::Divide => graph.divide(a, b),
+        Operator::Power => graph.binary(Operation::Power, a, b),
+        Operator::And | Operator::Or => {
+            let (a, b) = (graph.is_true(a), graph.is_true(b));
+            graph.binary(if operator == Operator::And { Operation::Min } else { Operation::Max }, a, b)
+        }
+        _ => comparison(graph, operator, a, b),
+    };
+    Ok(Typed { term, dimension })
+}
+
+fn comparison(graph: &mut Graph, operator: Operator, a: Term, b: Term) -> Term {
+    use Operator::{Equal, GreaterOrEqual, Less, LessOrEqual, NotEqual};
+    let excess =
+        if matches!(operator, Less | GreaterOrEqual) { graph.subtract(b, a) } else { graph.subtract(a, b) };
+    let strict =
+        if matches!(operator, Equal | NotEqual) { graph.is_true(excess) } else { graph.is_positive(excess) };
+    if matches!(operator, Equal | LessOrEqual | GreaterOrEqual) {
+        graph.subtract(Term::ONE, strict)
+    } else {
+        strict
+    }
+}

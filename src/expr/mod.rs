@@ -1,0 +1,24 @@
+//! Quantities with units, and expressions: parsed, checked, differentiated and compiled.
+
+mod builtin;
+mod derivative;
+mod dimension;
+mod graph;
+mod lower;
+mod number;
+mod parse;
+mod print;
+mod program;
+mod syntax;
+mod unit;
+
+pub(crate) use dimension::Dimension;
+pub(crate) use graph::{Graph, Operation, Rule, Term, Variable};
+pub(crate) use lower::{Lowered, Lowering, Scope, Typed};
+pub(crate) use number::{Digits, Native};
+pub(crate) use parse::{Dialect, is_name_letter, parse};
+pub(crate) use print::plain_number;
+pub(crate) use program::{Instruction, Program, execute};
+pub(crate) use syntax::{Expr, ExprKind, Function, Number, Operator};
+pub use unit::quantity;
+pub(crate) use unit::{Unit, engineering};

@@ -1,0 +1,57 @@
+//! Model files, to and from [`Model`].
+
+mod ron;
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use crate::error::{Error, Mistake, Result};
+use crate::model::Model;
+
+/// The size in bytes of the largest model file.
+const SIZE_LIMIT: u64 = 256 << 20;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Format {
+    Ron,
+}
+
+impl Format {
+    /// The format that a file's extension stands for.
+    pub fn of(path: &Path) -> Option<Self> {
+        match path.extension()?.to_ascii_lowercase().to_str()? {
+            "ron" => Some(Self::Ron),
+            _ => None,
+        }
+    }
+
+    /// Reads a model, with those mistakes that leave enough of it to be checked for more.
+    pub fn parse(self, path: &Path, text: &str) -> Result<(Model, Vec<Mistake>)> {
+        match self {
+            Self::Ron => ron::read(&path.display().to_string(), text),
+        }
+    }
+
+    pub fn read(self, path: &Path) -> Result<(Model, Vec<Mistake>)> {
+        let bytes = read_bytes(path).map_err(|cause| Error::read(path, cause))?;
+        let (mut model, mistakes) = self.parse(path, &encoding_rs::UTF_8.decode(&bytes).0)?;
+        model.files.insert(0, path.to_owned());
+        Ok((model, mistakes))
+    }
+
+    pub fn write(self, model: &Model) -> Result<String> {
+        match self {
+            Self::Ron => Ok(ron::write(model)),
+        }
+    }
+}
+
+fn read_bytes(path: &Path) -> std::io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    File::open(path)?.take(SIZE_LIMIT + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > SIZE_LIMIT {
+        return Err(std::io::Error::other(format!("it is larger than the limit of {} MB", SIZE_LIMIT >> 20)));
+    }
+    Ok(bytes)
+}

@@ -1,0 +1,11 @@
+//! The native model format.
+
+mod read;
+mod tree;
+mod write;
+
+pub(super) use read::read;
+pub(super) use write::write;
+
+/// The newest format of model files. A file may state its own as `version`.
+const VERSION: u32 = 1;

@@ -1,0 +1,373 @@
+//! A tree of RON text to a [`Model`], collecting every mistake on the way.
+
+use ron::error::SpannedError;
+use ron::value::RawValue;
+use serde::Deserialize;
+
+use super::VERSION;
+use super::tree::{self, Entries, Shape, Tree, offset_in};
+use crate::error::{Mistake, Mistakes, Result, Span, near_miss};
+use crate::expr::{self, Expr, ExprKind, Function, Native};
+use crate::model::catalog::{ANALYSES, ELEMENTS, MEASURES, PARTS, WAVES};
+use crate::model::schema::{Holds, Kind};
+use crate::model::{Assignment, Block, Item, Model, Name, Value};
+
+const MODEL_FIELDS: [&str; 12] = [
+    "version",
+    "title",
+    "params",
+    "functions",
+    "circuit",
+    "initial",
+    "hold",
+    "guess",
+    "record",
+    "measures",
+    "run",
+    "analyses",
+];
+const CIRCUIT_FIELDS: [&str; 4] = ["parts", "elements", "subcircuits", "globals"];
+const SUBCIRCUIT_FIELDS: [&str; 7] =
+    ["pins", "params", "functions", "parts", "elements", "subcircuits", "initial"];
+
+fn shape_of(field: &str) -> Shape {
+    match field {
+        "params" | "functions" | "initial" | "hold" | "guess" => Shape::Map(&Shape::Raw),
+        "parts" | "elements" | "measures" => Shape::Map(&Shape::Tagged),
+        "subcircuits" => Shape::Map(&Shape::Record("Subcircuit", shape_of)),
+        "record" | "pins" | "globals" => Shape::List(&Shape::Raw),
+        "analyses" => Shape::List(&Shape::Tagged),
+        "circuit" => Shape::Record("Circuit", shape_of),
+        "run" => Shape::Record("Transient", |_| Shape::Raw),
+        _ => Shape::Raw,
+    }
+}
+
+/// Reads a model, with the mistakes that did not stop the reading; fails if the text is not RON.
+pub(crate) fn read(name: &str, text: &str) -> Result<(Model, Vec<Mistake>)> {
+    let mut model = Model::default();
+    model.sources.add(name, text.into());
+    let mut reader = Reader { source: text, mistakes: Vec::new() };
+    match tree::parse(text, Shape::Record("Model", shape_of)) {
+        Ok(tree) => reader.model(&tree.entries, &mut model),
+        Err(error) => return Err(model.sources.reject(vec![reader.syntax_mistake(text, &error)])),
+    }
+    Ok((model, reader.mistakes))
+}
+
+struct Reader<'a> {
+    source: &'a str,
+    mistakes: Vec<Mistake>,
+}
+
+impl<'a> Reader<'a> {
+    fn span(&self, part: &str) -> Span {
+        Span::new(offset_in(self.source, part), part.len())
+    }
+
+    fn report(&mut self, mistake: Mistake) {
+        if self.mistakes.len() < Mistakes::LIMIT {
+            self.mistakes.push(mistake);
+        }
+    }
+
+    fn syntax_mistake(&self, text: &str, error: &SpannedError) -> Mistake {
+        let offset = |position: ron::error::Position| {
+            let line: usize = text.split_inclusive('\n').take(position.line - 1).map(str::len).sum();
+            line + text[line..].chars().take(position.col - 1).map(char::len_utf8).sum::<usize>()
+        };
+        let part =
+            text[offset(error.span.start)..offset(error.span.end).max(offset(error.span.start))].trim_start();
+        let mistake = Mistake::new(self.span(part), format!("this is not valid RON: {}", error.code));
+        if text[offset_in(text, part)..]
+            .starts_with(|letter: char| letter.is_alphabetic() || "“”'".contains(letter))
+        {
+            return mistake
+                .help("fields end with a comma, and names and quantities stand in straight double quotes");
+        }
+        mistake
+    }
+
+    /// Parses raw text as a `T`, or reports that `expected` should stand there.
+    fn typed<T: Deserialize<'a>>(&mut self, raw: &'a str, expected: &str) -> Option<T> {
+        let parsed = ron::from_str(raw).ok();
+        if parsed.is_none() {
+            self.report(Mistake::new(self.span(raw.trim()), format!("expected {expected}")));
+        }
+        parsed
+    }
+
+    /// A string, or a whole number such as the node `0`.
+    fn name(&mut self, raw: &'a str) -> Option<Name> {
+        if let Ok(text) = ron::from_str::<&str>(raw) {
+            return Some(Name::new(text, self.span(text)));
+        }
+        let text = match ron::from_str::<u64>(raw) {
+            Ok(number) => number.to_string(),
+            Err(_) => self.typed(raw, "a name in double quotes")?,
+        };
+        Some(Name::new(text, self.span(raw.trim())))
+    }
+
+    fn names(&mut self, raws: impl IntoIterator<Item = &'a str>) -> Vec<Name> {
+        raws.into_iter().filter_map(|raw| self.name(raw)).collect()
+    }
+
+    fn parse(&mut self, text: &Name) -> Option<Expr> {
+        expr::parse(&text.text, text.span.start as usize, &mut Native)
+            .map_err(|mistake| self.report(mistake))
+            .ok()
+    }
+
+    fn expr(&mut self, raw: &'a str) -> Option<Expr> {
+        if raw.contains('"')
+            && let Ok(text) = ron::from_str::<String>(raw)
+        {
+            let start = offset_in(self.source, raw) + raw.find(&text).unwrap_or(0);
+            return self.parse(&Name::new(text, Span::new(start, 0)));
+        }
+        let value = self.typed(raw, "a number, or a quantity or expression in double quotes")?;
+        Some(Expr::number(value, self.span(raw.trim())))
+    }
+
+    /// A value that could not be read still defines its name, so that its uses raise no further mistakes.
+    fn bindings(&mut self, entries: &Entries<'a>) -> Vec<(Name, Expr)> {
+        self.named(entries, |reader, tree| Some(reader.expr(tree.text).unwrap_or_else(Expr::mistaken)))
+    }
+
+    fn named<T>(
+        &mut self,
+        entries: &Entries<'a>,
+        mut read: impl FnMut(&mut Self, &Tree<'a>) -> Option<T>,
+    ) -> Vec<(Name, T)> {
+        entries.iter().filter_map(|(key, tree)| self.name(key).zip(read(self, tree))).collect()
+    }
+
+    fn assignments(&mut self, entries: &Entries<'a>) -> Vec<Assignment> {
+        entries.iter().filter_map(|(key, tree)| self.expr(key).zip(self.expr(tree.text))).collect()
+    }
+
+    fn functions(&mut self, entries: &Entries<'a>) -> Vec<(Name, Function)> {
+        let mut functions = Vec::new();
+        for (head, body) in self.assignments(entries) {
+            let argument = |expr: &Expr| match &expr.kind {
+                ExprKind::Name(name) => Some(name.clone()),
+                _ => None,
+            };
+            if let ExprKind::Call(name, arguments) = &head.kind
+                && let Some(arguments) = arguments.iter().map(argument).collect()
+            {
+                functions.push((Name::new(name, head.span), Function { arguments, body }));
+            } else {
+                self.report(Mistake::new(
+                    head.span,
+                    "expected a name with its arguments, such as `gain(x, y)`",
+                ));
+            }
+        }
+        functions
+    }
+
+    /// Reports repeated and unknown fields, and gives the rest.
+    fn known<'t>(
+        &mut self,
+        entries: &'t [(&'a str, Tree<'a>)],
+        owner: &str,
+        fields: &[&'static str],
+    ) -> Vec<(&'static str, &'t Tree<'a>)> {
+        let mut found: Vec<(&'static str, &Tree)> = Vec::with_capacity(entries.len());
+        for (key, tree) in entries {
+            let exact =
+                if key.is_empty() { fields.first() } else { fields.iter().find(|field| *field == key) };
+            match exact {
+                Some(field) if found.iter().any(|(earlier, _)| earlier == field) => {
+                    self.report(Mistake::new(self.span(key), format!("the field `{key}` is given twice")));
+                }
+                Some(field) => found.push((field, tree)),
+                None if key.is_empty() => {
+                    self.report(Mistake::new(self.span(tree.text), format!("{owner} takes no value")));
+                }
+                None if self.mistakes.len() < Mistakes::LIMIT => {
+                    let mistake = Mistake::new(self.span(key), format!("{owner} has no field `{key}`"));
+                    self.report(mistake.suggest(key, fields.iter().copied()));
+                }
+                None => {}
+            }
+        }
+        found
+    }
+
+    fn model(&mut self, entries: &Entries<'a>, model: &mut Model) {
+        let fields = self.known(entries, "a model", &MODEL_FIELDS);
+        model.damaged |= fields.len() < entries.len();
+        for (field, tree) in fields {
+            let entries = &tree.entries;
+            match field {
+                "version" => {
+                    if self.typed::<u32>(tree.text, "a whole number").is_some_and(|version| version > VERSION)
+                    {
+                        let message = format!("this astable reads model files up to version {VERSION}");
+                        self.report(Mistake::new(self.span(tree.text.trim()), message));
+                    }
+                }
+                "title" => model.title = self.typed(tree.text, "text in double quotes").unwrap_or_default(),
+                "circuit" => self.circuit(entries, model),
+                "initial" => model.initial = Some(self.assignments(entries)),
+                "hold" => model.hold = self.assignments(entries),
+                "guess" => model.guess = self.assignments(entries),
+                "record" => {
+                    model.record = entries.iter().filter_map(|(_, tree)| self.expr(tree.text)).collect()
+                }
+                "measures" => {
+                    model.measures = self.named(entries, |reader, tree| reader.tagged(tree, MEASURES))
+                }
+                "run" => {
+                    let span = entries.first().map_or(Span::NONE, |(key, _)| self.span(key));
+                    model.analyses.insert(0, self.item(Kind::Transient, span, entries));
+                }
+                "analyses" => {
+                    model.analyses.extend(entries.iter().filter_map(|(_, tree)| self.tagged(tree, ANALYSES)));
+                }
+                _ => model.damaged |= !self.block_field(field, entries, &mut model.top),
+            }
+        }
+    }
+
+    fn circuit(&mut self, entries: &Entries<'a>, model: &mut Model) {
+        let names: Vec<_> = CIRCUIT_FIELDS.into_iter().chain(model.settings.schema.field_names()).collect();
+        let fields = self.known(entries, "a circuit", &names);
+        model.damaged |= fields.len() < entries.len();
+        for (field, tree) in fields {
+            if field == "globals" {
+                model.globals = self.names(tree.entries.iter().map(|(_, tree)| tree.text));
+            } else if CIRCUIT_FIELDS.contains(&field) {
+                model.damaged |= !self.block_field(field, &tree.entries, &mut model.top);
+            } else {
+                self.field(&mut model.settings, field, tree.text);
+            }
+        }
+    }
+
+    /// Returns whether everything in the field was understood well enough for the model to be checked.
+    fn block_field(&mut self, field: &str, entries: &Entries<'a>, block: &mut Block) -> bool {
+        let mut whole = true;
+        let read = match field {
+            "pins" => replace(&mut block.pins, self.names(entries.iter().map(|(_, tree)| tree.text))),
+            "params" => replace(&mut block.params, self.bindings(entries)),
+            "functions" => replace(&mut block.functions, self.functions(entries)),
+            "initial" => replace(&mut block.initial, self.assignments(entries)),
+            "parts" => {
+                replace(&mut block.parts, self.named(entries, |reader, tree| reader.tagged(tree, PARTS)))
+            }
+            "elements" => replace(
+                &mut block.elements,
+                self.named(entries, |reader, tree| reader.tagged(tree, ELEMENTS)),
+            ),
+            _ => {
+                let subcircuits = self.named(entries, |reader, tree| {
+                    let mut inner = Block::default();
+                    let fields = reader.known(&tree.entries, "a subcircuit", &SUBCIRCUIT_FIELDS);
+                    whole &= fields.len() == tree.entries.len();
+                    for (field, tree) in fields {
+                        whole &= reader.block_field(field, &tree.entries, &mut inner);
+                    }
+                    Some(inner)
+                });
+                replace(&mut block.subcircuits, subcircuits)
+            }
+        };
+        whole && read == entries.len()
+    }
+
+    /// A misspelt kind is reported, and then read as the kind that it resembles.
+    fn tagged(&mut self, tree: &Tree<'a>, kinds: &[Kind]) -> Option<Item> {
+        let span = self.span(tree.text);
+        let names = || kinds.iter().map(|kind| kind.schema().name);
+        let mut name = tree.text;
+        if !names().any(|known| known == name) {
+            self.report(
+                Mistake::new(span, format!("`{name}` is not a kind that can stand here"))
+                    .suggest(name, names()),
+            );
+            name = near_miss(name, names())?;
+        }
+        let kind = kinds.iter().find(|kind| kind.schema().name == name)?;
+        Some(self.item(*kind, span, &tree.entries))
+    }
+
+    fn item(&mut self, kind: Kind, span: Span, entries: &Entries<'a>) -> Item {
+        let mut item = Item::new(kind, span);
+        let names: Vec<_> = item.schema.field_names().collect();
+        let fields = self.known(entries, &format!("`{}`", item.schema.name), &names);
+        item.damaged = fields.len() < entries.len();
+        for (field, tree) in fields {
+            self.field(&mut item, field, tree.text);
+        }
+        // A misspelt field has been reported; reading it as meant keeps its nodes from looking unconnected.
+        for (key, tree) in entries.iter().filter(|(key, _)| !names.contains(key)).take(Mistakes::LIMIT) {
+            let unset = names.iter().copied().filter(|field| item.get(field).is_none());
+            if let Some(field) = near_miss(key, unset) {
+                self.field(&mut item, field, tree.text);
+            }
+        }
+        item
+    }
+
+    fn field(&mut self, item: &mut Item, field: &str, raw: &'a str) {
+        let holds = item.schema.fields.iter().find(|known| known.name == field).map(|known| known.holds);
+        match holds.and_then(|holds| self.value(holds, raw)) {
+            Some(value) => drop(item.set(field, value)),
+            None => item.damaged = true,
+        }
+    }
+
+    fn nested(&mut self, raw: &'a str, shape: Shape) -> Option<Tree<'a>> {
+        tree::parse(raw, shape).map_err(|error| self.report(self.syntax_mistake(raw, &error))).ok()
+    }
+
+    fn value(&mut self, holds: Holds, raw: &'a str) -> Option<Value> {
+        Some(match holds {
+            Holds::Node | Holds::Part(_) | Holds::Label | Holds::Choice(_) => Value::Name(self.name(raw)?),
+            Holds::NodePair | Holds::InductorPair => {
+                let (first, second): (&RawValue, &RawValue) =
+                    self.typed(raw, r#"a pair such as ("a", "b")"#)?;
+                Value::Names(vec![self.name(first.get_ron())?, self.name(second.get_ron())?])
+            }
+            Holds::Nodes => {
+                let raws: Vec<&RawValue> = self.typed(raw, r#"a list such as ["a", "b"]"#)?;
+                Value::Names(raws.into_iter().map(|raw| self.name(raw.get_ron())).collect::<Option<_>>()?)
+            }
+            Holds::Constant(..) | Holds::Varying(..) | Holds::Readings => Value::Expr(self.expr(raw)?),
+            Holds::Points => {
+                let raws: Vec<(&RawValue, &RawValue)> =
+                    self.typed(raw, r#"a list such as [(0, 0), ("1 ms", 5)]"#)?;
+                let points = raws
+                    .into_iter()
+                    .map(|(time, level)| self.expr(time.get_ron()).zip(self.expr(level.get_ron())));
+                Value::Points(points.collect::<Option<_>>()?)
+            }
+            Holds::Flag => Value::Flag(self.typed(raw, "true or false")?),
+            Holds::Item(kinds, _) => {
+                if kinds == WAVES
+                    && raw.trim_start().starts_with(|first: char| !first.is_alphabetic() && first != '/')
+                {
+                    let help = format!("write Dc({0}) or Expression({0})", raw.trim());
+                    self.report(Mistake::new(self.span(raw.trim()), "a wave names its kind").help(help));
+                    return None;
+                }
+                let tree = self.nested(raw, Shape::Tagged)?;
+                Value::Item(Box::new(self.tagged(&tree, kinds)?))
+            }
+            Holds::Bindings => {
+                let tree = self.nested(raw, Shape::Map(&Shape::Raw))?;
+                Value::Bindings(self.bindings(&tree.entries))
+            }
+        })
+    }
+}
+
+/// Stores a list and returns its length.
+fn replace<T>(place: &mut Vec<T>, list: Vec<T>) -> usize {
+    *place = list;
+    place.len()
+}

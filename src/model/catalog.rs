@@ -1,0 +1,410 @@
+//! Every kind of thing that a model can hold, with its fields, units, ranges and defaults.
+
+use super::schema::{Field, Holds, Measured, Range, Schema};
+use crate::expr::Unit;
+
+/// 27 °C, as in SPICE.
+pub(super) const ROOM_TEMPERATURE: f64 = 300.15;
+
+const ONE: Unit = Unit::ONE;
+const VOLT: Unit = Unit::VOLT;
+const AMPERE: Unit = Unit::AMPERE;
+const OHM: Unit = Unit::OHM;
+const FARAD: Unit = Unit::FARAD;
+const SECOND: Unit = Unit::SECOND;
+const HERTZ: Unit = Unit::HERTZ;
+const METRE: Unit = Unit::METRE;
+const AREA: Unit = METRE.power(2);
+const PER_KELVIN: Unit = Unit::KELVIN.power(-1);
+
+const fn node(name: &'static str) -> Field {
+    Field::new(name, Holds::Node)
+}
+const fn ranged(name: &'static str, unit: Unit, range: Range) -> Field {
+    Field::new(name, Holds::Constant(Measured::In(unit), range))
+}
+const fn signed(name: &'static str, unit: Unit) -> Field {
+    ranged(name, unit, Range::Any)
+}
+const fn positive(name: &'static str, unit: Unit) -> Field {
+    ranged(name, unit, Range::Positive)
+}
+/// Zero, the default, switches the effect off.
+const fn effect(name: &'static str, unit: Unit) -> Field {
+    ranged(name, unit, Range::NotNegative).or(0.0)
+}
+const fn level(name: &'static str) -> Field {
+    Field::new(name, Holds::Constant(Measured::Level, Range::Any))
+}
+const fn free(name: &'static str) -> Field {
+    Field::new(name, Holds::Constant(Measured::Any, Range::Any))
+}
+const fn signal(name: &'static str) -> Field {
+    Field::new(name, Holds::Varying(Measured::Any, Range::Any))
+}
+const fn part(kinds: &'static [Kind]) -> Field {
+    Field::new("part", Holds::Part(kinds))
+}
+const fn grading(name: &'static str, default: f64) -> Field {
+    ranged(name, ONE, Range::Within(0.0, 10.0)).or(default)
+}
+const fn moment(name: &'static str) -> Field {
+    Field::new(name, Holds::Item(MOMENTS, None))
+}
+/// Low temperatures are refused because they are nearly always degrees Celsius without their unit.
+const fn temperature(name: &'static str) -> Field {
+    ranged(name, Unit::KELVIN, Range::Within(150.0, 1000.0))
+}
+
+const BETWEEN: Field = Field::new("between", Holds::NodePair);
+/// How many of the element stand in parallel.
+const COPIES: Field = positive("copies", ONE).or(1.0);
+const DEVICE_AREA: Field = positive("area", ONE).or(1.0);
+const OWN_TEMPERATURE: Field = temperature("temperature").optional();
+const TNOM: Field = temperature("tnom").optional();
+const FORWARD_FRACTION: Field = ranged("fc", ONE, Range::Within(0.0, 0.9999)).or(0.5);
+const BAND_GAP: Field = positive("eg", VOLT).or(1.11);
+const DELAY: Field = signed("delay", SECOND).or(0.0);
+const ANALYSIS: Field = Field::new("analysis", Holds::Label).optional();
+
+const fn source(first: &'static str, second: &'static str, unit: Unit) -> [Field; 7] {
+    [
+        node(first),
+        node(second),
+        Field::new("wave", Holds::Item(WAVES, Some(unit))),
+        signed("dc", unit).optional(),
+        signed("ac", unit).or(0.0),
+        signed("ac_phase_deg", ONE).or(0.0),
+        COPIES,
+    ]
+}
+
+const fn diode(saturation_current: f64, emission: f64) -> [Field; 20] {
+    [
+        effect("is", AMPERE).or(saturation_current),
+        positive("n", ONE).or(emission),
+        effect("rs", OHM),
+        effect("ikf", AMPERE),
+        effect("isr", AMPERE),
+        positive("nr", ONE).or(2.0),
+        effect("bv", VOLT),
+        positive("ibv", AMPERE).or(1e-3),
+        positive("nbv", ONE).optional(),
+        effect("cjo", FARAD),
+        positive("vj", VOLT).or(1.0),
+        grading("m", 0.5),
+        FORWARD_FRACTION,
+        effect("tt", SECOND),
+        BAND_GAP,
+        signed("xti", ONE).or(3.0),
+        signed("trs1", PER_KELVIN).or(0.0),
+        signed("trs2", PER_KELVIN.power(2)).or(0.0),
+        signed("tcv", VOLT.times(PER_KELVIN)).or(0.0),
+        TNOM,
+    ]
+}
+
+const BIPOLAR: [Field; 40] = [
+    positive("is", AMPERE).or(1e-16),
+    positive("bf", ONE).or(100.0),
+    positive("br", ONE).or(1.0),
+    positive("nf", ONE).or(1.0),
+    positive("nr", ONE).or(1.0),
+    effect("vaf", VOLT),
+    effect("var", VOLT),
+    effect("ikf", AMPERE),
+    effect("ikr", AMPERE),
+    positive("nkf", ONE).or(0.5),
+    effect("ise", AMPERE),
+    positive("ne", ONE).or(1.5),
+    effect("isc", AMPERE),
+    positive("nc", ONE).or(2.0),
+    effect("rb", OHM),
+    effect("rbm", OHM).optional(),
+    effect("irb", AMPERE),
+    effect("re", OHM),
+    effect("rc", OHM),
+    effect("cje", FARAD),
+    positive("vje", VOLT).or(0.75),
+    grading("mje", 0.33),
+    effect("cjc", FARAD),
+    positive("vjc", VOLT).or(0.75),
+    grading("mjc", 0.33),
+    ranged("xcjc", ONE, Range::Within(0.0, 1.0)).or(1.0),
+    effect("cjs", FARAD),
+    positive("vjs", VOLT).or(0.75),
+    grading("mjs", 0.0),
+    FORWARD_FRACTION,
+    effect("tf", SECOND),
+    effect("xtf", ONE),
+    effect("vtf", VOLT),
+    effect("itf", AMPERE),
+    effect("ptf", ONE),
+    effect("tr", SECOND),
+    signed("xtb", ONE).or(0.0),
+    signed("xti", ONE).or(3.0),
+    BAND_GAP,
+    TNOM,
+];
+
+const MOS: [Field; 28] = [
+    signed("vto", VOLT).optional(),
+    effect("kp", AMPERE.per(VOLT.power(2))).optional(),
+    Field::new("gamma", Holds::Constant(Measured::Any, Range::NotNegative)).optional(),
+    positive("phi", VOLT).optional(),
+    signed("lambda", VOLT.power(-1)).or(0.0),
+    effect("rd", OHM),
+    effect("rs", OHM),
+    effect("rsh", OHM),
+    effect("is", AMPERE).or(1e-14),
+    effect("js", AMPERE.per(AREA)),
+    effect("cbd", FARAD).optional(),
+    effect("cbs", FARAD).optional(),
+    effect("cj", FARAD.per(AREA)),
+    grading("mj", 0.5),
+    effect("cjsw", FARAD.per(METRE)),
+    grading("mjsw", 0.5),
+    positive("pb", VOLT).or(0.8),
+    FORWARD_FRACTION,
+    effect("cgso", FARAD.per(METRE)),
+    effect("cgdo", FARAD.per(METRE)),
+    effect("cgbo", FARAD.per(METRE)),
+    effect("tox", METRE),
+    signed("ld", METRE).or(0.0),
+    positive("uo", AREA.per(VOLT).per(SECOND)).or(0.06),
+    effect("nsub", METRE.power(-3)),
+    signed("nss", METRE.power(-2)).or(0.0),
+    ranged("tpg", ONE, Range::Within(-1.0, 1.0)).or(1.0),
+    TNOM,
+];
+
+const JUNCTION_FET: [Field; 22] = [
+    signed("vto", VOLT).or(-2.0),
+    effect("beta", AMPERE.per(VOLT.power(2))).or(1e-4),
+    signed("lambda", VOLT.power(-1)).or(0.0),
+    positive("b", ONE).or(1.0),
+    effect("rd", OHM),
+    effect("rs", OHM),
+    effect("is", AMPERE).or(1e-14),
+    positive("n", ONE).or(1.0),
+    effect("isr", AMPERE),
+    positive("nr", ONE).or(2.0),
+    effect("alpha", VOLT.power(-1)),
+    effect("vk", VOLT),
+    effect("cgs", FARAD),
+    effect("cgd", FARAD),
+    positive("pb", VOLT).or(1.0),
+    grading("m", 0.5),
+    FORWARD_FRACTION,
+    signed("vtotc", VOLT.times(PER_KELVIN)).or(0.0),
+    signed("betatce", PER_KELVIN).or(0.0),
+    signed("xti", ONE).or(0.0),
+    BAND_GAP,
+    TNOM,
+];
+
+const SKIP: Field = free("skip").optional();
+const UNTIL: Field = free("until").optional();
+const STATISTIC: [Field; 4] = [signal("signal"), SKIP, UNTIL, ANALYSIS];
+const AT_MOMENT: [Field; 3] = [signal("signal"), moment("moment"), ANALYSIS];
+const CROSSING: [Field; 4] =
+    [signal("signal"), free("level"), ranged("nth", ONE, Range::Whole).or(1.0), free("after").optional()];
+
+/// Declares [`Kind`], the lists of kinds that may stand in each place, and each kind's schema.
+macro_rules! catalog {
+    ($($list:ident { $($kind:ident $(as $name:literal)?: $fields:expr,)+ })+) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub(crate) enum Kind { $($($kind,)+)+ }
+
+        $(pub(crate) const $list: &[Kind] = &[$(Kind::$kind),+];)+
+
+        impl Kind {
+            pub fn schema(self) -> &'static Schema {
+                match self {
+                    $($(Self::$kind => &const {
+                        Schema { kind: Self::$kind, name: [$($name,)? stringify!($kind)][0], fields: &const { $fields } }
+                    },)+)+
+                }
+            }
+        }
+    };
+}
+
+catalog! {
+    ELEMENTS {
+        Resistor: [
+            BETWEEN,
+            Field::new("value", Holds::Varying(Measured::In(OHM), Range::Any)),
+            signed("tc1", PER_KELVIN).or(0.0),
+            signed("tc2", PER_KELVIN.power(2)).or(0.0),
+            OWN_TEMPERATURE,
+            COPIES,
+        ],
+        Capacitor: [BETWEEN, signed("value", FARAD), signed("initial", VOLT).optional(), COPIES],
+        Inductor: [BETWEEN, signed("value", Unit::HENRY), signed("initial", AMPERE).optional(), COPIES],
+        Coupling: [Field::new("inductors", Holds::InductorPair), ranged("value", ONE, Range::Within(-1.0, 1.0))],
+        Potentiometer: [
+            node("start"),
+            node("wiper"),
+            node("end").optional(),
+            positive("total", OHM),
+            Field::new("position", Holds::Varying(Measured::In(ONE), Range::Within(0.0, 1.0))),
+            COPIES,
+        ],
+        Voltage: source("plus", "minus", VOLT),
+        Current: source("from", "to", AMPERE),
+        Switch: [BETWEEN, signal("control"), part(&[Kind::SwitchPart]), Field::new("closed", Holds::Flag).optional(), COPIES],
+        Diode: [node("anode"), node("cathode"), part(&[Kind::DiodePart, Kind::Led]), DEVICE_AREA, OWN_TEMPERATURE, COPIES],
+        Transistor: [
+            node("collector"),
+            node("base"),
+            node("emitter"),
+            node("substrate").optional(),
+            part(&[Kind::Npn, Kind::Pnp]),
+            DEVICE_AREA,
+            OWN_TEMPERATURE,
+            COPIES,
+        ],
+        Mosfet: [
+            node("drain"),
+            node("gate"),
+            node("source"),
+            node("bulk"),
+            part(&[Kind::Nmos, Kind::Pmos]),
+            positive("w", METRE).or(1e-4),
+            positive("l", METRE).or(1e-4),
+            effect("ad", AREA),
+            effect("as", AREA),
+            effect("pd", METRE),
+            effect("ps", METRE),
+            effect("nrd", ONE).or(1.0),
+            effect("nrs", ONE).or(1.0),
+            OWN_TEMPERATURE,
+            COPIES,
+        ],
+        Jfet: [node("drain"), node("gate"), node("source"), part(&[Kind::Njf, Kind::Pjf]), DEVICE_AREA, OWN_TEMPERATURE, COPIES],
+        Instance: [
+            Field::new("of", Holds::Label),
+            Field::new("pins", Holds::Nodes),
+            Field::new("params", Holds::Bindings).optional(),
+            COPIES,
+        ],
+    }
+    PARTS {
+        DiodePart as "Diode": diode(1e-14, 1.0),
+        Led: diode(1e-18, 2.0),
+        Npn: BIPOLAR,
+        Pnp: BIPOLAR,
+        Nmos: MOS,
+        Pmos: MOS,
+        Njf: JUNCTION_FET,
+        Pjf: JUNCTION_FET,
+        SwitchPart as "Switch": [
+            free("threshold").or(0.0),
+            Field::new("hysteresis", Holds::Constant(Measured::Any, Range::NotNegative)).or(0.0),
+            positive("on", OHM).or(1.0),
+            positive("off", OHM).or(1e12),
+        ],
+    }
+    WAVES {
+        Dc: [level("value")],
+        Pulse: [
+            level("low").or(0.0),
+            level("high"),
+            DELAY,
+            effect("rise", SECOND),
+            effect("fall", SECOND),
+            effect("width", SECOND).optional(),
+            positive("period", SECOND).optional(),
+            ranged("count", ONE, Range::Whole).optional(),
+        ],
+        Sine: [
+            level("offset").or(0.0),
+            level("amplitude"),
+            ranged("frequency", HERTZ, Range::NotNegative),
+            DELAY,
+            signed("damping", HERTZ).or(0.0),
+            signed("phase_deg", ONE).or(0.0),
+        ],
+        Exp: [
+            level("low").or(0.0),
+            level("high"),
+            DELAY,
+            positive("rise_tau", SECOND),
+            signed("fall_delay", SECOND).optional(),
+            positive("fall_tau", SECOND).optional(),
+        ],
+        Pwl: [Field::new("points", Holds::Points), signed("repeat_from", SECOND).optional(), DELAY],
+        Fm: [
+            level("offset").or(0.0),
+            level("amplitude"),
+            ranged("carrier", HERTZ, Range::NotNegative),
+            signed("index", ONE),
+            ranged("frequency", HERTZ, Range::NotNegative),
+            signed("carrier_phase_deg", ONE).or(0.0),
+            signed("phase_deg", ONE).or(0.0),
+        ],
+        Expression: [Field::new("value", Holds::Varying(Measured::Level, Range::Any))],
+    }
+    MEASURES {
+        Dominance: [
+            signal("left"),
+            signal("right"),
+            SKIP,
+            UNTIL,
+            Field::new("margin", Holds::Constant(Measured::Any, Range::Positive)).optional(),
+            ANALYSIS,
+        ],
+        Waveform: [signal("signal"), SKIP, UNTIL, free("level").optional(), ANALYSIS],
+        When: [moment("moment"), ANALYSIS],
+        Find: AT_MOMENT,
+        Slope: AT_MOMENT,
+        Interval: [moment("from"), moment("to"), ANALYSIS],
+        Mean: STATISTIC,
+        Rms: STATISTIC,
+        Min: STATISTIC,
+        Max: STATISTIC,
+        PeakToPeak: STATISTIC,
+        Integral: STATISTIC,
+        MinAt: STATISTIC,
+        MaxAt: STATISTIC,
+        Formula: [Field::new("value", Holds::Readings)],
+    }
+    MOMENTS {
+        At: [free("value")],
+        Rise: CROSSING,
+        Fall: CROSSING,
+        Cross: CROSSING,
+    }
+    ANALYSES {
+        Transient: [
+            positive("duration", SECOND),
+            effect("record_from", SECOND),
+            positive("sample", SECOND).optional(),
+            ranged("tolerance", ONE, Range::Within(1e-10, 0.01)).optional(),
+            positive("max_step", SECOND).optional(),
+        ],
+        OperatingPoint: [],
+        DcSweep: [
+            Field::new("vary", Holds::Label),
+            free("from"),
+            free("to"),
+            Field::new("step", Holds::Constant(Measured::Any, Range::NonZero)),
+            Field::new("outer", Holds::Item(&[Kind::DcSweep], None)).optional(),
+        ],
+        AcSweep: [
+            ranged("from", HERTZ, Range::NotNegative),
+            positive("to", HERTZ),
+            ranged("points", ONE, Range::Whole).or(20.0),
+            Field::new("per", Holds::Choice(&["decade", "octave", "range"])).optional(),
+        ],
+    }
+    SETTINGS {
+        Circuit: [
+            temperature("temperature").or(ROOM_TEMPERATURE),
+            temperature("tnom").or(ROOM_TEMPERATURE),
+            effect("gmin", Unit::SIEMENS).or(1e-12),
+            Field::new("loose_ends", Holds::Flag).optional(),
+        ],
+    }
+}

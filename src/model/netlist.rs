@@ -1,0 +1,184 @@
+//! A model after checking: subcircuits expanded, names resolved, and values in SI.
+
+use std::rc::Rc;
+
+use super::Name;
+use super::schema::{Kind, Schema};
+use crate::error::Span;
+use crate::expr::{Graph, Term, Typed};
+
+/// The index of a node in [`Netlist::nodes`].
+pub(crate) type NodeId = u32;
+pub(crate) const GROUND: NodeId = 0;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Netlist {
+    pub graph: Graph,
+    /// For each latch of the graph, the expression or element that it belongs to.
+    pub latch_owners: Vec<Name>,
+    /// With the place of each one's first mention.
+    pub nodes: Vec<Name>,
+    pub elements: Vec<(Name, Resolved)>,
+    /// What the graph's `Variable::Signal`s stand for.
+    pub signals: Vec<Signal>,
+    pub parameters: Vec<(String, Typed)>,
+    pub settings: Resolved,
+    pub initial: Option<Vec<StartingValue>>,
+    pub hold: Vec<StartingValue>,
+    pub guess: Vec<StartingValue>,
+    /// Whether the default signals are stored, besides those in `record`.
+    pub records_all: bool,
+    pub record: Vec<Probe>,
+    pub measures: Vec<(Name, Resolved)>,
+    pub analyses: Vec<Resolved>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Signal {
+    Voltage(NodeId),
+    /// The current into one terminal of an element; terminals count in the order of its fields.
+    Current {
+        element: usize,
+        terminal: usize,
+    },
+    /// A field of an earlier measure.
+    Reading {
+        measure: usize,
+        field: Name,
+    },
+    /// Its name was reported as a mistake.
+    Unknown,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct StartingValue {
+    /// An index into [`Netlist::signals`].
+    pub signal: usize,
+    pub value: f64,
+}
+
+/// An expression to be stored or measured.
+#[derive(Clone, Debug)]
+pub(crate) struct Probe {
+    pub name: Name,
+    pub value: Typed,
+    /// In an AC analysis, the signal within the outermost function, and what that function takes from it.
+    pub phasor: (Typed, View),
+}
+
+/// A real number to be had from a complex one.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum View {
+    Whole,
+    Magnitude,
+    Decibels,
+    Radians,
+    Degrees,
+    Real,
+    Imaginary,
+}
+
+impl View {
+    pub const FUNCTIONS: [(&str, Self); 6] = [
+        ("abs", Self::Magnitude),
+        ("db", Self::Decibels),
+        ("phase", Self::Radians),
+        ("phase_deg", Self::Degrees),
+        ("real", Self::Real),
+        ("imag", Self::Imaginary),
+    ];
+}
+
+/// An item with an entry for every field of its schema. Asking for a field that it lacks is a bug.
+#[derive(Clone, Debug)]
+pub(crate) struct Resolved {
+    pub schema: &'static Schema,
+    pub span: Span,
+    pub entries: Vec<Entry>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Entry {
+    /// Optional and not given, or mistaken.
+    Absent,
+    Node(NodeId),
+    NodePair([NodeId; 2]),
+    /// Indices into [`Netlist::signals`] of two inductors' currents.
+    InductorPair([usize; 2]),
+    Label(Box<Name>),
+    Value(Typed, Span),
+    Probe(Box<Probe>),
+    Points(Rc<[(f64, f64)]>),
+    Flag(bool),
+    Item(Rc<Resolved>),
+}
+
+impl Resolved {
+    pub fn kind(&self) -> Kind {
+        self.schema.kind
+    }
+
+    pub fn entry(&self, field: &str) -> &Entry {
+        &self.entries[self.schema.expect_index(field)]
+    }
+
+    pub fn optional(&self, field: &str) -> Option<f64> {
+        match self.entry(field) {
+            Entry::Value(value, _) => value.term.constant(),
+            _ => None,
+        }
+    }
+
+    /// A constant that is required or has a default.
+    pub fn number(&self, field: &str) -> f64 {
+        self.optional(field).unwrap_or(f64::NAN)
+    }
+
+    pub fn term(&self, field: &str) -> Term {
+        match self.entry(field) {
+            Entry::Value(value, _) => value.term,
+            Entry::Probe(probe) => probe.value.term,
+            _ => Term::Constant(f64::NAN),
+        }
+    }
+
+    /// Where a field's value was written, or else where the item was.
+    pub fn span_of(&self, field: &str) -> Span {
+        match self.entry(field) {
+            Entry::Value(_, span) if *span != Span::NONE => *span,
+            Entry::Label(name) => name.span,
+            Entry::Probe(probe) => probe.name.span,
+            _ => self.span,
+        }
+    }
+
+    pub fn flag(&self, field: &str) -> bool {
+        matches!(self.entry(field), Entry::Flag(true))
+    }
+
+    pub fn label(&self, field: &str) -> Option<&Name> {
+        match self.entry(field) {
+            Entry::Label(name) => Some(name),
+            _ => None,
+        }
+    }
+
+    pub fn item(&self, field: &str) -> Option<&Self> {
+        match self.entry(field) {
+            Entry::Item(item) => Some(item),
+            _ => None,
+        }
+    }
+
+    /// The nodes of an element's terminals.
+    pub fn nodes(&self) -> impl Iterator<Item = NodeId> {
+        self.entries
+            .iter()
+            .flat_map(|entry| match entry {
+                Entry::Node(node) => std::slice::from_ref(node),
+                Entry::NodePair(nodes) => nodes,
+                _ => &[],
+            })
+            .copied()
+    }
+}
