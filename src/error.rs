@@ -14,6 +14,15 @@ pub enum Error {
     /// The model, a setting or an argument is wrong.
     #[error("{0}")]
     Input(Mistakes),
+    /// The equations could not be solved.
+    #[error("{0}")]
+    Run(Box<Breakdown>),
+    /// The run was stopped from outside.
+    #[error("interrupted{}", partial_note(partial))]
+    Interrupted {
+        /// The file that holds what was done, if there is one.
+        partial: Option<PathBuf>,
+    },
     /// An input file is missing, unreadable or not of the kind expected.
     #[error("cannot read {}: {cause}", path.display())]
     Read {
@@ -30,6 +39,38 @@ pub enum Error {
         /// Why not.
         cause: String,
     },
+}
+
+/// Where and why a run failed.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Breakdown {
+    /// The simulated time in seconds; zero outside a transient.
+    pub time: f64,
+    /// When it failed, in words, such as `at t = 1.5 ms`.
+    pub moment: String,
+    /// The node at which the equations were furthest from solved.
+    pub node: Option<String>,
+    /// The element most likely to be behind it.
+    pub device: Option<String>,
+    /// What went wrong.
+    pub cause: String,
+    /// The file that holds what was done, if there is one.
+    pub partial: Option<PathBuf>,
+}
+
+fn partial_note(partial: &Option<PathBuf>) -> String {
+    partial.as_ref().map(|path| format!("\nwhat was done is in {}", path.display())).unwrap_or_default()
+}
+
+impl fmt::Display for Breakdown {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "the run failed {}", self.moment)?;
+        for (what, name) in [("node", &self.node), ("device", &self.device)] {
+            name.iter().try_for_each(|name| write!(formatter, ", {what} `{name}`"))?;
+        }
+        write!(formatter, ": {}{}", self.cause, partial_note(&self.partial))
+    }
 }
 
 impl Error {

@@ -1,11 +1,13 @@
 //! A simulator for transistor circuits and their neural analogs.
 
+mod circuit;
 mod curve;
 mod error;
 mod expr;
 mod formats;
 mod lanes;
 mod model;
+mod solver;
 
 mod measure;
 

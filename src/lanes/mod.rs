@@ -97,7 +97,7 @@ pub(crate) trait Lanes:
     fn lane(self, lane: usize) -> f64;
     fn set_lane(&mut self, lane: usize, value: f64);
     fn pack(part: impl FnMut(usize) -> Self) -> Self::Pack;
-    fn unpack(pack: Self::Pack, part: usize) -> Self;
+    fn unpack(pack: &Self::Pack, part: usize) -> Self;
 
     /// `self * factor + addend`, rounded once where the processor can.
     fn mul_add(self, factor: Self, addend: Self) -> Self;

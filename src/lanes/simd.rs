@@ -220,8 +220,8 @@ impl<S: Instructions> Lanes for One<S> {
         Four([part(0).0, part(1).0, part(2).0, part(3).0].simd_into(S::proof()), PhantomData)
     }
     #[inline(always)]
-    fn unpack(pack: Four<S>, part: usize) -> Self {
-        Self::splat(pack.lane(part))
+    fn unpack(pack: &Four<S>, part: usize) -> Self {
+        Self::splat(pack.0[part])
     }
     #[inline(always)]
     fn less(self, other: Self) -> bool {
@@ -271,8 +271,8 @@ macro_rules! wide {
                 part(0)
             }
             #[inline(always)]
-            fn unpack(pack: Self, _: usize) -> Self {
-                pack
+            fn unpack(pack: &Self, _: usize) -> Self {
+                *pack
             }
             #[inline(always)]
             fn less(self, other: Self) -> Self::Mask {

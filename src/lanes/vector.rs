@@ -79,7 +79,7 @@ mod tests {
             let mut vector = Vector::<L>::zeros(5);
             vector.set_lane(L::WIDTH - 1, &[1.0, 2.0, 3.0, 4.0, 5.0]);
             (0..5)
-                .map(|at| L::unpack(vector.packs[at / L::PER_PACK], at % L::PER_PACK).lane(L::WIDTH - 1))
+                .map(|at| L::unpack(&vector.packs[at / L::PER_PACK], at % L::PER_PACK).lane(L::WIDTH - 1))
                 .collect()
         }
     }

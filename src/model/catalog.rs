@@ -6,6 +6,9 @@ use crate::expr::Unit;
 /// 27 °C, as in SPICE.
 pub(super) const ROOM_TEMPERATURE: f64 = 300.15;
 
+/// The error allowed in each time step, relative to each signal's swing.
+pub(crate) const TOLERANCE: f64 = 1e-4;
+
 const ONE: Unit = Unit::ONE;
 const VOLT: Unit = Unit::VOLT;
 const AMPERE: Unit = Unit::AMPERE;
@@ -381,7 +384,7 @@ catalog! {
             positive("duration", SECOND),
             effect("record_from", SECOND),
             positive("sample", SECOND).optional(),
-            ranged("tolerance", ONE, Range::Within(1e-10, 0.01)).optional(),
+            ranged("tolerance", ONE, Range::Within(1e-10, 0.01)).or(TOLERANCE),
             positive("max_step", SECOND).optional(),
         ],
         OperatingPoint: [],

@@ -39,6 +39,7 @@ pub(super) struct Flattener<'a> {
     pub latch_owners: Vec<Name>,
     elements: Vec<(Name, Resolved)>,
     inner_initial: Vec<StartingValue>,
+    is_whole: bool,
 }
 
 /// The netlist is fit for more than further checks only if there are no mistakes.
@@ -60,11 +61,12 @@ pub(crate) fn flatten(model: &Model) -> (Netlist, Vec<Mistake>) {
         latch_owners: Vec::new(),
         elements: Vec::with_capacity(model.top.elements.len()),
         inner_initial: Vec::new(),
+        is_whole: true,
     };
     flattener.enter(&model.top, String::new(), 1.0, Vec::new());
     match size::check(&model.top) {
         Ok(()) => flattener.expand(&model.top),
-        Err(mistake) => drop(flattener.report::<()>(mistake)),
+        Err(mistake) => return (flattener.finish().0, vec![mistake]),
     }
     flattener.finish()
 }
@@ -149,9 +151,10 @@ impl<'a> Flattener<'a> {
             }
             let name = Name::new(self.full_name(&name.text), name.span);
             if item.kind() == Kind::Instance {
-                self.instantiate(&name, item, copies);
+                self.is_whole &= self.instantiate(&name, item, copies).is_some();
             } else {
-                self.latch_owners.resize(self.lowering.graph.latches.len(), name.clone());
+                self.guard(&resolved);
+                self.latch_owners.resize_with(self.lowering.graph.latches.len(), || name.clone());
                 self.elements.push((name, resolved));
             }
         }
@@ -230,8 +233,8 @@ impl<'a> Flattener<'a> {
             };
             let value = self.constant(value, &signal.to_string(), Some(unit), Range::Any);
             let term = self.lower(signal)?.term;
-            let Some(Variable::Signal(signal)) = self.lowering.graph.as_variable(term) else { return None };
-            Some(StartingValue { signal: signal as usize, value: value?.term.constant()? })
+            let Some(Variable::Signal(index)) = self.lowering.graph.as_variable(term) else { return None };
+            Some(StartingValue { signal: index as usize, span: signal.span, value: value?.term.constant()? })
         };
         assignments.iter().filter_map(&mut read).collect()
     }
@@ -268,6 +271,7 @@ impl<'a> Flattener<'a> {
         let signals = self.resolve_mentions();
         self.latch_owners.resize(self.lowering.graph.latches.len(), Name::new("an expression", Span::NONE));
         let netlist = Netlist {
+            is_whole: self.is_whole && !self.lowering.is_full(),
             graph: self.lowering.graph,
             latch_owners: self.latch_owners,
             nodes: self.nodes,

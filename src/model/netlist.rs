@@ -13,6 +13,8 @@ pub(crate) const GROUND: NodeId = 0;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Netlist {
+    /// Whether every element could be placed, mistaken values aside.
+    pub is_whole: bool,
     pub graph: Graph,
     /// For each latch of the graph, the expression or element that it belongs to.
     pub latch_owners: Vec<Name>,
@@ -54,6 +56,7 @@ pub(crate) enum Signal {
 pub(crate) struct StartingValue {
     /// An index into [`Netlist::signals`].
     pub signal: usize,
+    pub span: Span,
     pub value: f64,
 }
 

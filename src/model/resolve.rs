@@ -7,7 +7,7 @@ use super::netlist::{Entry, Probe, Resolved, View};
 use super::schema::{Field, Holds, Kind, Measured, Presence, Range};
 use super::{Item, Name, Value};
 use crate::error::{Mistake, Span};
-use crate::expr::{Dimension, Expr, ExprKind, Lowered, Operation, Scope, Term, Typed, Unit, quantity};
+use crate::expr::{Dimension, Expr, ExprKind, Lowered, Operation, Rule, Scope, Term, Typed, Unit, quantity};
 
 impl Flattener<'_> {
     /// `level` is the unit of the source that holds this item, if it is a wave.
@@ -66,6 +66,18 @@ impl Flattener<'_> {
             (Holds::Nodes, Value::Names(_)) | (Holds::Bindings, Value::Bindings(_)) => return None,
             _ => unreachable!("a reader put {value:?} into the field `{}`", field.name),
         })
+    }
+
+    /// Has the solver watch each value that varies within a range.
+    pub(super) fn guard(&mut self, element: &Resolved) {
+        for (field, entry) in element.schema.fields.iter().zip(&element.entries) {
+            if let (Holds::Varying(_, Range::Within(low, high)), Entry::Value(value, _)) =
+                (field.holds, entry)
+                && value.term.constant().is_none()
+            {
+                self.lowering.graph.latch(value.term, Rule::Guard { low, high });
+            }
+        }
     }
 
     fn part(&mut self, name: &Name, kinds: &[Kind]) -> Option<Rc<Resolved>> {

@@ -124,6 +124,10 @@ impl Field {
 }
 
 impl Holds {
+    pub fn is_terminal(self) -> bool {
+        matches!(self, Self::Node | Self::NodePair)
+    }
+
     /// The unit of the field's values, given that of the enclosing source's levels.
     pub fn unit(self, level: Option<Unit>) -> Option<Unit> {
         match self {

@@ -1,0 +1,153 @@
+//! What studies need of an assembly: the tasks to hand to the solver, and the solver's failures in words.
+
+use nalgebra::Complex;
+
+use super::assembly::{Assembly, Origin};
+use crate::error::Breakdown;
+use crate::model::netlist::{Netlist, Resolved};
+use crate::model::schema::Kind;
+use crate::solver::{Cause, Failure, Latch, Task};
+
+impl Assembly {
+    /// Where the search for an operating point starts.
+    pub fn first_guess(&self, netlist: &Netlist) -> Vec<f64> {
+        let mut state = self.state.clone();
+        for (slot, value) in self.guesses(netlist) {
+            state[slot as usize] = value;
+        }
+        state
+    }
+
+    pub fn guesses(&self, netlist: &Netlist) -> Vec<(u32, f64)> {
+        let guesses = netlist.guess.iter().map(|guess| (self.slot_of_signal[guess.signal], guess.value));
+        guesses.filter(|(slot, _)| !self.is_fixed(*slot)).collect()
+    }
+
+    pub fn latches(&self) -> Vec<Latch> {
+        self.latches.clone()
+    }
+
+    /// The number of unknowns.
+    pub fn size(&self) -> usize {
+        (0..self.roles.len()).filter(|slot| !self.is_fixed(*slot as u32)).count()
+    }
+
+    pub fn task(&self, netlist: &Netlist, transient: &Resolved) -> Task {
+        let given = self.given.iter().enumerate().take(netlist.nodes.len());
+        let stored = netlist.initial.as_ref().map(|_| {
+            let mut stored = self.stored.clone();
+            for &(row, column, value) in &self.inertial.gains {
+                stored[row as usize] += value * self.given[column as usize].unwrap_or(0.0);
+            }
+            stored
+        });
+        // Error control sees everything except an expression of time that does something between two steps.
+        let longest_step = transient.optional("max_step").filter(|_| self.formulas.depends_on_time());
+        Task {
+            duration: transient.number("duration"),
+            tolerance: transient.number("tolerance"),
+            longest_step: longest_step.unwrap_or(f64::INFINITY),
+            state: self.first_guess(netlist),
+            guesses: self.guesses(netlist),
+            holds: given.filter_map(|(node, value)| Some((node as u32, (*value)?))).collect(),
+            stored,
+            latches: self.latches(),
+            taps: self.taps.clone(),
+        }
+    }
+
+    /// The right-hand side of an AC analysis, if there is any AC source.
+    pub fn excitation(&self) -> Option<Vec<Complex<f64>>> {
+        let mut rows = vec![Complex::default(); self.roles.len()];
+        for (outlet, magnitude, phase) in &self.excitations {
+            let (sine, cosine) = libm::sincos(*phase);
+            let value = Complex::new(cosine, sine) * outlet.scale * *magnitude;
+            rows[outlet.rows[0] as usize] -= value;
+            rows[outlet.rows[1] as usize] += value;
+        }
+        (!self.excitations.is_empty()).then_some(rows)
+    }
+
+    /// Names the node and the device behind a failure. `moment` says when it happened.
+    pub fn explain(
+        &self,
+        netlist: &Netlist,
+        probe_names: &[&str],
+        failure: Failure,
+        moment: String,
+    ) -> Breakdown {
+        let origin = match self.origins.get(failure.slot).copied().unwrap_or(Origin::Node) {
+            Origin::Latch(index) if index >= netlist.latch_owners.len() => {
+                self.switches[index - netlist.latch_owners.len()]
+            }
+            origin => origin,
+        };
+        let name_of = |node: u32| netlist.nodes[node as usize].text.clone();
+        let of_element = |index: usize| {
+            let (name, element) = &netlist.elements[index];
+            (element.nodes().max_by_key(|node| !self.is_fixed(*node)).map(name_of), Some(name.text.clone()))
+        };
+        let (node, device) = match origin {
+            Origin::Node => {
+                let node = (failure.slot as u32).min(netlist.nodes.len() as u32 - 1);
+                let attached =
+                    netlist.elements.iter().filter(|(_, element)| element.nodes().any(|other| other == node));
+                (
+                    Some(name_of(node)),
+                    attached
+                        .max_by_key(|(_, element)| unruliness(element))
+                        .map(|(name, _)| name.text.clone()),
+                )
+            }
+            Origin::Element(index) => of_element(index),
+            Origin::Latch(index) => {
+                let owner = &netlist.latch_owners[index].text;
+                netlist
+                    .elements
+                    .iter()
+                    .position(|(name, _)| name.text == *owner)
+                    .map_or((None, Some(owner.clone())), of_element)
+            }
+            Origin::Probe(index) => (None, probe_names.get(index).map(|name| name.to_string())),
+        };
+        let cause = match failure.cause {
+            Cause::NoConvergence => {
+                "the equations have no solution that could be found; check the values here for one that no real part could have"
+            }
+            Cause::Singular => {
+                "the equations do not determine this voltage or current; it needs a resistive path to ground, or a short across it removed"
+            }
+            Cause::Undefined => {
+                "a value is not a finite number, as after a division by zero or the root or logarithm of a negative number"
+            }
+            Cause::BlowUp => "the solution grows without bound",
+            Cause::Chatter => {
+                "the solution changes so fast that time has all but stopped; a switch may be chattering for want of hysteresis, or the run may be far longer than the circuit's cycles"
+            }
+            Cause::Contradiction => {
+                "each state of a switch or comparison calls for the other; it needs hysteresis, or a capacitor to delay it"
+            }
+            Cause::OutOfRange => "the position of the potentiometer is outside 0 to 1",
+        };
+        Breakdown { time: failure.time, moment, node, device, cause: cause.into(), partial: None }
+    }
+}
+
+/// How likely an element is to be the cause of trouble at its node.
+fn unruliness(element: &Resolved) -> u8 {
+    match element.kind() {
+        Kind::Voltage | Kind::Current
+            if element.item("wave").is_some_and(|wave| wave.kind() == Kind::Expression) =>
+        {
+            4
+        }
+        Kind::Diode | Kind::Transistor | Kind::Mosfet | Kind::Jfet | Kind::Switch => 3,
+        Kind::Resistor | Kind::Capacitor | Kind::Inductor
+            if element.optional("value").is_none_or(|value| value <= 0.0) =>
+        {
+            2
+        }
+        Kind::Voltage | Kind::Current => 1,
+        _ => 0,
+    }
+}

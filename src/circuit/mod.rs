@@ -1,0 +1,16 @@
+//! Circuits as systems of equations, by modified nodal analysis. Nothing here knows a file format.
+
+mod assembly;
+mod bank;
+mod devices;
+mod elements;
+mod formula;
+mod interface;
+mod linear;
+mod system;
+mod topology;
+mod wave;
+
+pub(crate) use assembly::Assembly;
+pub(crate) use system::Circuit;
+pub(crate) use topology::Topology;

@@ -1,0 +1,161 @@
+//! One lane's way through a transient: its start, and its passage over jumps.
+
+use super::lookout::Lookout;
+use super::newton::{Newton, Problem};
+use super::pace::Pace;
+use super::settle::Latches;
+use super::snapshot::Equations;
+use super::system::{Latch, Limiting, Stretch, Tap};
+use super::{Cause, Ending, Failure, Statistics};
+
+/// The time that a jump is given, as a fraction of the run: short enough to be no time at all, and long
+/// enough that capacitances divided by it do not swamp the conductances in rounding.
+const INSTANT: f64 = 1e-10;
+/// The longest that it may be stretched to.
+const LONGEST_INSTANT: f64 = 1e-6;
+/// A run is going nowhere if it spends this much effort, in steps, on a millionth of its duration.
+const FUTILE_EFFORT: u64 = 300_000;
+/// The effort that a jump counts for.
+const JUMP_EFFORT: u64 = 50;
+
+/// What one lane is to simulate.
+#[derive(Clone, Debug)]
+pub(crate) struct Task {
+    pub duration: f64,
+    /// The error allowed in each step, relative to each unknown's swing.
+    pub tolerance: f64,
+    pub longest_step: f64,
+    /// Supplies, first levels of latches, and guesses for the unknowns.
+    pub state: Vec<f64>,
+    /// Unknowns that are held at these values at first, to steer the search for rest.
+    pub guesses: Vec<(u32, f64)>,
+    /// Unknowns that are held at these values while the start is found.
+    pub holds: Vec<(u32, f64)>,
+    /// `M x + q(x)` at time zero. Without it the run starts at rest.
+    pub stored: Option<Vec<f64>>,
+    pub latches: Vec<Latch>,
+    /// The signals to report.
+    pub taps: Vec<Tap>,
+}
+
+pub(super) struct Course {
+    pub task: Task,
+    pub time: f64,
+    pub stretch: Stretch,
+    pub pace: Pace,
+    pub latches: Latches,
+    pub lookout: Lookout,
+    pub newton: Newton,
+    pub statistics: Statistics,
+    pub ending: Option<Ending>,
+    /// The state in plain numbers, up to date only around the work done here.
+    pub state: Vec<f64>,
+    /// How many jumps have followed one another with no step between.
+    pub stalls: i32,
+    /// The slot that caused the latest jump.
+    pub culprit: usize,
+    effort: u64,
+    effort_since: f64,
+}
+
+impl Course {
+    pub fn new(task: Task, stretch: Stretch) -> Self {
+        Self {
+            time: 0.0,
+            stretch,
+            pace: Pace::new(task.duration, task.longest_step, false),
+            latches: Latches::new(task.latches.clone()),
+            lookout: Lookout::new(task.duration, task.stored.is_none() && task.holds.is_empty()),
+            newton: Newton::default(),
+            statistics: Statistics::default(),
+            ending: None,
+            state: task.state.clone(),
+            stalls: 0,
+            culprit: 0,
+            effort: 0,
+            effort_since: 0.0,
+            task,
+        }
+    }
+
+    /// Finds a consistent state at time zero.
+    pub fn start(&mut self, equations: &mut dyn Equations) -> Result<(), Failure> {
+        let holds = self.task.holds.clone();
+        if let Some(stored) = self.task.stored.clone() {
+            let origin = vec![0.0; stored.len()];
+            self.pass_instant(
+                equations,
+                Problem { origin: &origin, stored: &stored, holds: &holds, ..Problem::default() },
+                Limiting::Cold,
+                0.0,
+            )?;
+        } else {
+            self.newton.find_rest(equations, &self.task.guesses, &holds, &self.latches, &mut self.state)?;
+            if holds.is_empty() {
+                if !equations.layout().is_passive {
+                    self.lookout.look(equations, &mut self.newton, 0.0, self.task.duration, &mut self.state);
+                }
+                return Ok(());
+            }
+        }
+        // Letting go of the holds, and of the impulses that charged the capacitors.
+        self.jump_with(equations, 0.0).map(drop)
+    }
+
+    /// Lets everything that stores nothing follow a sudden change, and moves time on by the instant it took.
+    pub fn jump(&mut self, equations: &mut dyn Equations) -> Result<(), Failure> {
+        self.statistics.jumps += 1;
+        let instant = self.jump_with(equations, 1.0)?;
+        self.time += instant;
+        if self.is_futile(JUMP_EFFORT) {
+            return Err(Failure { time: self.time, cause: Cause::Chatter, slot: self.culprit });
+        }
+        Ok(())
+    }
+
+    fn jump_with(&mut self, equations: &mut dyn Equations, elapses: f64) -> Result<f64, Failure> {
+        let origin = self.state.clone();
+        let stored = self.newton.inspect(equations, self.time, &origin).charge.clone();
+        self.pass_instant(
+            equations,
+            Problem { origin: &origin, stored: &stored, ..Problem::default() },
+            Limiting::Off,
+            elapses,
+        )
+    }
+
+    fn pass_instant(
+        &mut self,
+        equations: &mut dyn Equations,
+        problem: Problem,
+        first: Limiting,
+        elapses: f64,
+    ) -> Result<f64, Failure> {
+        let longest = (LONGEST_INSTANT * self.task.duration).min(0.5 * (self.stretch.until - self.time));
+        let mut instant = (INSTANT * self.task.duration * 2.0_f64.powi(self.stalls)).min(longest);
+        loop {
+            let problem = Problem { time: self.time + elapses * instant, rate: instant.recip(), ..problem };
+            match self.newton.settle(equations, &problem, &self.latches, &mut self.state, first) {
+                Ok(()) => return Ok(instant),
+                Err(failure)
+                    if instant >= longest
+                        || matches!(failure.cause, Cause::OutOfRange | Cause::Contradiction) =>
+                {
+                    return Err(failure);
+                }
+                Err(_) => instant = (100.0 * instant).min(longest),
+            }
+        }
+    }
+
+    /// Counts work done, and returns whether too much of it has gained too little time.
+    pub fn is_futile(&mut self, effort: u64) -> bool {
+        self.effort += effort;
+        if self.effort < FUTILE_EFFORT {
+            return false;
+        }
+        let gained = self.time - std::mem::replace(&mut self.effort_since, self.time);
+        self.effort = 0;
+        gained <= 1e-6 * self.task.duration
+    }
+}

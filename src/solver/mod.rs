@@ -1,0 +1,92 @@
+//! Operating points, transients and stability of any [`System`]. Nothing here knows devices, files or terminals.
+
+mod course;
+mod lookout;
+mod newton;
+mod pace;
+mod rosenbrock;
+mod settle;
+mod snapshot;
+mod sparse;
+mod stability;
+mod system;
+mod tableau;
+mod transient;
+
+use nalgebra::Complex;
+
+pub(crate) use course::Task;
+pub(crate) use newton::Newton;
+pub(crate) use settle::Latches;
+pub(crate) use snapshot::{Bench, Equations};
+pub(crate) use sparse::{Lu, Pattern, Singular};
+pub(crate) use stability::unstable_mode;
+pub(crate) use system::{
+    Latch, Layout, Limiting, Linearization, Place, Point, Residual, Role, Stretch, System, Tap,
+};
+pub(crate) use transient::{Observer, simulate};
+
+/// Why a solution could not be found, when, and which slot of the state was most at fault.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Failure {
+    pub time: f64,
+    pub cause: Cause,
+    pub slot: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Cause {
+    NoConvergence,
+    /// The equations do not determine the slot.
+    Singular,
+    /// An equation's value is not finite.
+    Undefined,
+    BlowUp,
+    /// Steps or jumps follow one another without time passing.
+    Chatter,
+    /// Each level of a latch calls for the other.
+    Contradiction,
+    /// A guard was tripped.
+    OutOfRange,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Ending {
+    Complete,
+    /// By the observer.
+    Stopped,
+    /// The lane needs other pivots than its batch, and must be run again alone.
+    Unsuited,
+    Failed(Failure),
+}
+
+/// The work that a run took.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Statistics {
+    /// Time steps that were accepted.
+    pub steps: u64,
+    /// Time steps that were tried and rejected.
+    pub rejections: u64,
+    /// Sudden changes that were crossed in an instant.
+    pub jumps: u64,
+    /// Iterations spent on operating points and jumps; time steps need none.
+    pub newton_iterations: u64,
+    /// Matrix factorisations for time steps.
+    pub factorizations: u64,
+}
+
+/// An unstable equilibrium that a run was found resting on.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Finding {
+    pub time: f64,
+    pub rate: Complex<f64>,
+    pub was_nudged: bool,
+}
+
+#[derive(Debug)]
+pub(crate) struct Report {
+    pub ending: Ending,
+    pub statistics: Statistics,
+    pub findings: Vec<Finding>,
+}

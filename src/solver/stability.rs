@@ -1,0 +1,153 @@
+//! Whether small disturbances of a state grow.
+//!
+//! A disturbance `v exp(λ t)` obeys `(G + λ C) v = 0`, with `G = df/dx` and `C = M + dq/dx`. The operator
+//! `(G + σ C)⁻¹ C` has the eigenvalues `1 / (σ - λ)`, and a singular `C` only adds zeros to them. Arnoldi's
+//! method on it finds those near the shift `σ`, and all of them if the system stores little enough. Rates
+//! span many decades, so a ladder of shifts is tried, and each candidate is confirmed by inverse iteration.
+
+use nalgebra::{Complex, ComplexField, DMatrix, DVector, Schur};
+
+use super::snapshot::Snapshot;
+use super::sparse::Lu;
+use super::system::{Layout, Role};
+
+/// The most dimensions that are searched at each shift.
+const KRYLOV_LIMIT: usize = 24;
+/// Nothing in a circuit is faster than this, in 1/s.
+const FASTEST: f64 = 1e13;
+/// Growth slower than this fraction of a mode's frequency cannot be told from rounding.
+const LEAST_GROWTH: f64 = 1e-8;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Mode {
+    /// In 1/s; the real part is above zero.
+    pub rate: Complex<f64>,
+    /// A real disturbance along the mode that moves no unknown by more than its minor size.
+    pub shape: Vec<f64>,
+}
+
+/// The fastest-growing mode, among those with rates from about `slowest` up, and the dimension searched.
+pub(crate) fn unstable_mode(layout: &Layout, snapshot: &Snapshot, slowest: f64) -> (Option<Mode>, usize) {
+    let mut search = Search { layout, snapshot, real: Lu::default(), complex: Lu::default() };
+    let (mut candidates, mut dimension) = (Vec::new(), 0);
+    let mut covered = if layout.is_passive { FASTEST } else { slowest };
+    // A search that exhausts the space is exact over many decades; others see only the neighbourhood.
+    let mut reach = 10.0;
+    while covered < FASTEST {
+        let shift = covered * reach;
+        let (rates, is_exhaustive) = search.rates_near(shift).unwrap_or_default();
+        dimension = dimension.max(rates.len());
+        let (lowest, slack) = (covered, if is_exhaustive { 2.0 } else { 3.0 });
+        reach = if is_exhaustive { 1e5 } else { 10.0 };
+        covered = shift * reach;
+        let is_near =
+            |rate: &Complex<f64>| (lowest / (1e3 * slack)..covered * slack).contains(&rate.modulus());
+        candidates.extend(rates.into_iter().filter(|rate| grows(*rate) && rate.im >= 0.0 && is_near(rate)));
+    }
+    candidates.sort_by(|a, b| b.re.total_cmp(&a.re));
+    (candidates.into_iter().take(8).find_map(|rate| search.confirm(rate)), dimension)
+}
+
+fn grows(rate: Complex<f64>) -> bool {
+    rate.re > LEAST_GROWTH * rate.modulus() && rate.modulus() < 10.0 * FASTEST
+}
+
+struct Search<'a> {
+    layout: &'a Layout,
+    snapshot: &'a Snapshot,
+    real: Lu<f64>,
+    complex: Lu<Complex<f64>>,
+}
+
+impl Search<'_> {
+    /// Fixed, but with no symmetry that a mode could be orthogonal to.
+    fn seed(&self) -> DVector<f64> {
+        DVector::from_fn(self.layout.roles.len(), |slot, _| {
+            (((slot + 1) * (slot + 1)) as f64 * 0.618_033_988_75).fract() - 0.4
+        })
+    }
+
+    /// Estimates of the rates, and whether they are all there are.
+    fn rates_near(&mut self, shift: f64) -> Option<(Vec<Complex<f64>>, bool)> {
+        let (pattern, snapshot, seed) = (&self.layout.pattern, self.snapshot, self.seed());
+        let matrix: Vec<f64> =
+            snapshot.conductance.iter().zip(&snapshot.capacitance).map(|(g, c)| g + shift * c).collect();
+        let factors = self.real.factor(pattern, &matrix).ok()?;
+        let mut stored = vec![0.0; seed.len()];
+        let mut apply = |vector: &DVector<f64>| {
+            let mut image = DVector::zeros(vector.len());
+            pattern.multiply(&snapshot.capacitance, vector.as_slice(), &mut stored);
+            factors.solve(&mut stored, image.as_mut_slice());
+            image
+        };
+        let once = apply(&seed);
+        let Some(first) = apply(&once).try_normalize(0.0) else { return Some((Vec::new(), true)) };
+        let (mut basis, mut hessenberg) = (vec![first], DMatrix::zeros(KRYLOV_LIMIT + 1, KRYLOV_LIMIT));
+        let mut is_exhaustive = false;
+        for column in 0..KRYLOV_LIMIT {
+            let mut next = apply(&basis[column]);
+            let length = next.norm();
+            for _ in 0..2 {
+                for (row, earlier) in basis.iter().enumerate() {
+                    let overlap = earlier.dot(&next);
+                    hessenberg[(row, column)] += overlap;
+                    next.axpy(-overlap, earlier, 1.0);
+                }
+            }
+            hessenberg[(column + 1, column)] = next.norm();
+            is_exhaustive = next.norm() <= 1e-13 * length;
+            if is_exhaustive || column + 1 == KRYLOV_LIMIT {
+                break;
+            }
+            basis.push(next.normalize());
+        }
+        let size = basis.len();
+        let projected = hessenberg.view((0, 0), (size, size)) * shift;
+        // The iteration can cycle on ring-like matrices; a shifted copy has the same eigenvectors and does not.
+        let eigenvalues = [0.0, 0.37].into_iter().find_map(|offset| {
+            let shifted = &projected + DMatrix::identity(size, size) * offset;
+            Some(
+                Schur::try_new(shifted, f64::EPSILON, 60 * size)?
+                    .complex_eigenvalues()
+                    .add_scalar((-offset).into()),
+            )
+        })?;
+        Some((eigenvalues.iter().map(|value| shift - shift / value).collect(), is_exhaustive))
+    }
+
+    /// Inverse iteration from an estimate, moving the shift to each better one.
+    fn confirm(&mut self, mut rate: Complex<f64>) -> Option<Mode> {
+        let (pattern, snapshot) = (&self.layout.pattern, self.snapshot);
+        let mut vector = self.seed().map(Complex::from);
+        let (mut stored, mut image) = (vec![Complex::default(); vector.len()], DVector::zeros(vector.len()));
+        for _ in 0..6 {
+            let shift = rate * (1.0 + 1e-7);
+            let matrix: Vec<_> =
+                snapshot.conductance.iter().zip(&snapshot.capacitance).map(|(g, c)| g + shift * c).collect();
+            let factors = self.complex.factor(pattern, &matrix).ok()?;
+            let mut improved = rate;
+            for _ in 0..3 {
+                pattern.multiply(&snapshot.capacitance, vector.as_slice(), &mut stored);
+                factors.solve(&mut stored, image.as_mut_slice());
+                improved = shift - image.dotc(&vector) / image.norm_squared();
+                vector = image.try_normalize(0.0)?;
+            }
+            let moved = (improved - std::mem::replace(&mut rate, improved)).modulus();
+            if moved <= 1e-6 * rate.modulus() {
+                return grows(rate).then(|| Mode { rate, shape: self.real_shape(&vector) });
+            }
+        }
+        None
+    }
+
+    /// Of unknowns that move equally far, the first moves up, so rounding cannot turn the shape around.
+    fn real_shape(&self, vector: &DVector<Complex<f64>>) -> Vec<f64> {
+        let relative = self.layout.roles.iter().zip(vector).map(|(role, part)| match role {
+            Role::Controlled(minor) => part / minor,
+            _ => Complex::default(),
+        });
+        let largest = relative.clone().map(|part| part.modulus()).fold(0.0, f64::max);
+        let leader = relative.into_iter().find(|part| part.modulus() >= 0.999 * largest).unwrap_or_default();
+        vector.iter().map(|part| (part / leader).re).collect()
+    }
+}

@@ -1,0 +1,377 @@
+//! Carries every lane through time. Steps are attempted in lockstep; each lane has its own time and step size,
+//! and accepts, rejects, turns corners and jumps by itself.
+
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use super::course::{Course, Task};
+use super::pace::Pace;
+use super::rosenbrock::{Rosenbrock, tune};
+use super::snapshot::Bench;
+use super::sparse::{Factors, Plan, Singular};
+use super::system::System;
+use super::tableau::GAMMA;
+use super::{Cause, Ending, Failure, Report};
+use crate::curve::{Curve, Piece};
+use crate::expr::Rule;
+use crate::lanes::{BATCH, Lanes};
+
+/// No voltage or current of a working model is larger.
+const BLOWN_UP: f64 = 1e30;
+
+/// Takes each piece of each lane's taps, in order, and may stop that lane.
+pub(crate) type Observer<'a> = &'a mut dyn FnMut(usize, &Piece) -> ControlFlow<()>;
+
+/// Runs one task in each of the first lanes of the system.
+pub(crate) fn simulate<L: Lanes>(
+    system: &mut dyn System<L>,
+    tasks: Vec<Task>,
+    observer: Observer,
+) -> Vec<Report> {
+    if let Ok(text) = std::env::var("TUNE") {
+        for pair in text.split(',').filter_map(|pair| pair.split_once('=')) {
+            unsafe {
+                super::rosenbrock::TUNE[pair.0.parse::<usize>().unwrap()] = pair.1.parse().unwrap();
+            }
+        }
+    }
+    let mut bench = Bench::new(system);
+    let mut courses = Vec::new();
+    let mut shared: Option<Arc<Plan>> = None;
+    for (lane, task) in tasks.into_iter().enumerate() {
+        let mut course = Course::new(task, bench.system.enter(lane, f64::NEG_INFINITY));
+        course.stretch.until = course.task.duration;
+        match course.start(bench.lane(lane)).and_then(|()| plan(&mut bench, lane, &mut course)) {
+            Ok(plan) if shared.get_or_insert_with(|| plan.clone()).has_same_pivots(&plan) => {}
+            Ok(_) => course.ending = Some(Ending::Unsuited),
+            Err(failure) => course.ending = Some(Ending::Failed(failure)),
+        }
+        courses.push(course);
+    }
+    if let Some(plan) = shared {
+        let tolerance =
+            L::from_fn(|lane| courses[lane.min(courses.len() - 1)].task.tolerance * tune(4) / 1e-5);
+        let stepper = Rosenbrock::new(bench.system.layout(), plan, tolerance);
+        Transient { bench, stepper, observer, curves: Vec::new(), is_linearized: false }.run(&mut courses);
+    }
+    let report = |course: Course| Report {
+        ending: course.ending.expect("every lane runs to an ending"),
+        statistics: super::Statistics { newton_iterations: course.newton.iterations, ..course.statistics },
+        findings: course.lookout.findings,
+    };
+    courses.into_iter().map(report).collect()
+}
+
+/// Pivots from the lane's own values at a typical step, so that they do not depend on its neighbours.
+fn plan<L: Lanes>(bench: &mut Bench<L>, lane: usize, course: &mut Course) -> Result<Arc<Plan>, Failure> {
+    let rate = (GAMMA * 1e-4 * course.task.duration).recip();
+    let snapshot = course.newton.inspect(bench.lane(lane), 0.0, &course.state);
+    let matrix: Vec<f64> =
+        snapshot.conductance.iter().zip(&snapshot.capacitance).map(|(g, c)| g + rate * c).collect();
+    let layout = bench.system.layout();
+    let plan = course.newton.lu.plan(&layout.pattern, &matrix).map_err(|Singular(slot)| Failure {
+        time: 0.0,
+        cause: Cause::Singular,
+        slot,
+    })?;
+    course.pace = Pace::new(
+        course.task.duration,
+        course.task.longest_step,
+        layout.is_linear && plan.cost_in_solves() >= 3,
+    );
+    Ok(plan)
+}
+
+struct Transient<'a, 'b, L: Lanes> {
+    bench: Bench<'a, L>,
+    stepper: Rosenbrock<L>,
+    observer: Observer<'b>,
+    curves: Vec<Curve>,
+    /// Whether no lane has moved since the Jacobians were evaluated.
+    is_linearized: bool,
+}
+
+/// What a lane has left to do once the stepper has advanced.
+#[derive(Clone, Copy, PartialEq)]
+enum Sequel {
+    Nothing,
+    Stepped {
+        step: f64,
+    },
+    /// The course holds the state at the moment of the change.
+    Tripped,
+    Stalled,
+}
+
+impl<L: Lanes> Transient<'_, '_, L> {
+    fn run(&mut self, courses: &mut [Course]) {
+        for (lane, course) in courses.iter_mut().enumerate().filter(|(_, course)| course.ending.is_none()) {
+            self.stepper.begin(lane, &course.state);
+            self.load(lane, course);
+            course.stretch.until = 0.0;
+            let outcome = self.turn_corner(lane, course);
+            conclude(course, outcome);
+        }
+        let (mut time, mut step, mut lands) = (L::splat(0.0), L::splat(1.0), [false; BATCH]);
+        let mut is_factored = false;
+        while courses.iter().any(|course| course.ending.is_none()) {
+            for (lane, course) in courses.iter().enumerate().filter(|(_, course)| course.ending.is_none()) {
+                let cap = course
+                    .stretch
+                    .longest_step
+                    .min(course.lookout.step_limit(course.time))
+                    .max(course.pace.shortest);
+                let proposal = course.pace.propose(cap, course.stretch.until - course.time);
+                is_factored &= proposal.0 == step.lane(lane);
+                time.set_lane(lane, course.time);
+                step.set_lane(lane, proposal.0);
+                lands[lane] = proposal.1;
+            }
+            if !std::mem::replace(&mut self.is_linearized, true) {
+                self.stepper.linearize(self.bench.system, time);
+            }
+            if !is_factored {
+                self.factor(courses, step);
+            }
+            is_factored = self.bench.system.layout().is_linear;
+            let error = self.stepper.attempt(self.bench.system, time, step);
+            let (mut accepted, mut sequels) = (L::splat(0.0), [Sequel::Nothing; BATCH]);
+            for (lane, course) in courses.iter_mut().enumerate().filter(|(_, course)| course.ending.is_none())
+            {
+                let (step, error) = (step.lane(lane), error.lane(lane));
+                if error <= 1.0 {
+                    if std::mem::take(&mut self.is_linearized) {
+                        self.stepper.interpolate();
+                    }
+                    course.pace.accept(step, error);
+                    sequels[lane] = self.emit(lane, course, step, lands[lane]);
+                    accepted.set_lane(lane, 1.0);
+                } else {
+                    course.statistics.rejections += 1;
+                    sequels[lane] =
+                        if course.pace.reject(step, error) { Sequel::Nothing } else { Sequel::Stalled };
+                }
+            }
+            if !self.is_linearized {
+                self.stepper.advance(accepted);
+            }
+            for (lane, course) in courses.iter_mut().enumerate().filter(|(_, course)| course.ending.is_none())
+            {
+                let outcome = self.follow(lane, course, sequels[lane]);
+                conclude(course, outcome);
+            }
+        }
+    }
+
+    /// A lane that the pivots have ceased to suit gets new ones if it is alone, and else leaves the batch.
+    fn factor(&mut self, courses: &mut [Course], step: L) {
+        self.stepper.factor(self.bench.system, step);
+        let (stepper, pattern) = (&mut self.stepper, &self.bench.system.layout().pattern);
+        for (lane, course) in courses.iter_mut().enumerate().filter(|(_, course)| course.ending.is_none()) {
+            course.statistics.factorizations += 1;
+            if stepper.factors.suits(lane, pattern, &stepper.matrix) {
+                continue;
+            }
+            let matrix: Vec<f64> = stepper.matrix.iter().map(|entry| entry.lane(lane)).collect();
+            // With no better pivots to be had, the step fails and a shorter one is tried.
+            let Ok(plan) = Plan::new(pattern, &matrix) else { continue };
+            if plan.has_same_pivots(&stepper.factors.plan) {
+                continue;
+            }
+            if L::WIDTH > 1 {
+                course.ending = Some(Ending::Unsuited);
+            } else {
+                stepper.factors = Factors::new(Arc::new(plan));
+                stepper.factors.factor(&stepper.matrix);
+            }
+        }
+    }
+
+    /// Reports an accepted step, as far as the first latch that it trips.
+    fn emit(&mut self, lane: usize, course: &mut Course, step: f64, lands: bool) -> Sequel {
+        course.statistics.steps += 1;
+        course.stalls = 0;
+        let start = course.time;
+        course.time = if lands { course.stretch.until } else { start + step };
+        self.curves.clear();
+        self.curves.extend(course.task.taps.iter().map(|tap| self.stepper.curve(lane, tap)));
+        let trip = self.first_trip(lane, course);
+        if let Some((fraction, index, rising)) = trip {
+            self.curves.iter_mut().for_each(|curve| *curve = curve.part(0.0, fraction));
+            self.stepper.state_at(lane, fraction, &mut course.state);
+            course.time = course.time.min(start + fraction * step);
+            self.trip(lane, course, index, rising);
+        }
+        self.report(lane, course, start);
+        if trip.is_some() { Sequel::Tripped } else { Sequel::Stepped { step } }
+    }
+
+    fn report(&mut self, lane: usize, course: &mut Course, start: f64) {
+        let piece = Piece { start, end: course.time, curves: &self.curves };
+        if piece.end > piece.start && (self.observer)(lane, &piece).is_break() {
+            course.ending = Some(Ending::Stopped);
+        }
+    }
+
+    /// The fraction of the step at which a latch first leaves its range, which latch, and whether upwards.
+    fn first_trip(&self, lane: usize, course: &mut Course) -> Option<(f64, usize, bool)> {
+        let mut first: Option<(f64, usize, bool)> = None;
+        for (index, (latch, slack)) in course.latches.list.iter().zip(&mut course.latches.slack).enumerate() {
+            let curve = self.stepper.curve(lane, &latch.watched);
+            let (low, high) = latch.rule.range(self.stepper.state[latch.level as usize].lane(lane));
+            if let Rule::Guard { .. } = latch.rule {
+                *slack = 10.0 * self.stepper.resolution(lane, &latch.watched);
+            } else if (low + *slack..high - *slack).contains(&curve.first()) {
+                *slack = 0.0;
+            }
+            for (edge, rising) in [(low - *slack, false), (high + *slack, true)] {
+                let is_out = (curve.first() > edge) == rising;
+                let exit = || {
+                    curve.crossings(edge).find(|crossing| crossing.rising == rising).map(|exit| exit.fraction)
+                };
+                let fraction = if is_out && (curve.last() > edge) == rising { Some(0.0) } else { exit() };
+                if let Some(fraction) =
+                    fraction.filter(|fraction| first.is_none_or(|first| *fraction < first.0))
+                {
+                    first = Some((fraction, index, rising));
+                }
+            }
+        }
+        first
+    }
+
+    fn trip(&self, lane: usize, course: &mut Course, index: usize, rising: bool) {
+        let latch = course.latches.list[index];
+        if let Rule::Guard { .. } = latch.rule {
+            let failure = Failure { time: course.time, cause: Cause::OutOfRange, slot: latch.level as usize };
+            course.ending = Some(Ending::Failed(failure));
+        }
+        course.state[latch.level as usize] += if rising { 1.0 } else { -1.0 };
+        course.latches.slack[index] = self.stepper.resolution(lane, &latch.watched);
+        course.culprit = latch.level as usize;
+    }
+
+    fn follow(&mut self, lane: usize, course: &mut Course, sequel: Sequel) -> Result<(), Failure> {
+        match sequel {
+            Sequel::Nothing => return Ok(()),
+            Sequel::Stepped { step } => {
+                let layout = self.bench.system.layout();
+                let is_idle = step >= course.pace.longest * if layout.is_driven { 0.25 } else { 1.0 };
+                if is_idle && !layout.is_passive && course.lookout.is_due(course.time) {
+                    self.stepper.state.read_lane(lane, &mut course.state);
+                    if course.lookout.look(
+                        self.bench.lane(lane),
+                        &mut course.newton,
+                        course.time,
+                        step,
+                        &mut course.state,
+                    ) {
+                        self.load(lane, course);
+                        course.pace.restart(course.lookout.step_limit(course.time));
+                    }
+                }
+                if course.is_futile(1) {
+                    return Err(Failure {
+                        time: course.time,
+                        cause: Cause::Chatter,
+                        slot: self.stepper.worst_slot(lane),
+                    });
+                }
+            }
+            Sequel::Tripped => {
+                self.enter_stretches(lane, course);
+                self.jump(lane, course, course.pace.natural * 0.1)?;
+            }
+            Sequel::Stalled => {
+                course.culprit = self.stepper.worst_slot(lane);
+                self.stepper.state.read_lane(lane, &mut course.state);
+                if let Some(slot) = course.state.iter().position(|value| value.abs() > BLOWN_UP) {
+                    return Err(Failure { time: course.time, cause: Cause::BlowUp, slot });
+                }
+                self.trip_marginal(lane, course);
+                self.jump(lane, course, 0.0)?;
+                course.stalls += 1;
+            }
+        }
+        self.turn_corner(lane, course)
+    }
+
+    /// An expression may be undefined just past the edge of a latch's range, so that no step can reach it.
+    fn trip_marginal(&self, lane: usize, course: &mut Course) {
+        for index in 0..course.latches.list.len() {
+            let latch = course.latches.list[index];
+            let (low, high) = latch.rule.range(course.state[latch.level as usize]);
+            let (watched, near) =
+                (latch.watched.read(&course.state), self.stepper.resolution(lane, &latch.watched));
+            let is_armed = course.latches.slack[index] == 0.0 && !matches!(latch.rule, Rule::Guard { .. });
+            if is_armed && !(low + near..high - near).contains(&watched) {
+                self.trip(lane, course, index, watched >= high - near);
+            }
+        }
+    }
+
+    /// Moves past every corner of the inputs that the lane has reached, and returns whether any was a jump.
+    fn enter_stretches(&mut self, lane: usize, course: &mut Course) -> bool {
+        let (duration, mut jumped) = (course.task.duration, false);
+        while course.stretch.until - course.time <= 16.0 * f64::EPSILON * duration {
+            if course.stretch.until == duration {
+                course.ending.get_or_insert(Ending::Complete);
+                return false;
+            }
+            course.stretch = self.bench.system.enter(lane, course.stretch.until);
+            course.stretch.until = course.stretch.until.min(duration);
+            jumped |= course.stretch.jumped;
+            self.is_linearized = false;
+            if course.is_futile(1) {
+                course.ending = Some(Ending::Failed(Failure {
+                    time: course.time,
+                    cause: Cause::Chatter,
+                    slot: course.culprit,
+                }));
+                return false;
+            }
+        }
+        jumped
+    }
+
+    fn turn_corner(&mut self, lane: usize, course: &mut Course) -> Result<(), Failure> {
+        while self.enter_stretches(lane, course) {
+            self.stepper.state.read_lane(lane, &mut course.state);
+            self.jump(lane, course, course.pace.natural * 0.1)?;
+        }
+        Ok(())
+    }
+
+    /// Jumps from the course's state, and reports the jump as a straight line.
+    fn jump(&mut self, lane: usize, course: &mut Course, next_step: f64) -> Result<(), Failure> {
+        if course.ending.is_some() {
+            return Ok(());
+        }
+        let (start, before) = (course.time, course.state.clone());
+        course.jump(self.bench.lane(lane))?;
+        self.curves.clear();
+        self.curves.extend(
+            course.task.taps.iter().map(|tap| Curve::line(tap.read(&before), tap.read(&course.state))),
+        );
+        self.report(lane, course, start);
+        course.pace.restart(next_step.max(10.0 * (course.time - start)));
+        self.load(lane, course);
+        Ok(())
+    }
+
+    /// Hands the course's state to the stepper.
+    fn load(&mut self, lane: usize, course: &mut Course) {
+        self.stepper.state.set_lane(lane, &course.state);
+        if !self.bench.system.layout().charge_places.is_empty() {
+            let snapshot = course.newton.inspect(self.bench.lane(lane), course.time, &course.state);
+            self.stepper.charge.set_lane(lane, &snapshot.charge);
+        }
+        self.is_linearized = false;
+    }
+}
+
+fn conclude(course: &mut Course, outcome: Result<(), Failure>) {
+    if let Err(failure) = outcome {
+        course.ending = Some(Ending::Failed(failure));
+    }
+}
