@@ -29,6 +29,10 @@ impl Curve {
         Self([from, to - from, 0.0, 0.0, 0.0])
     }
 
+    pub fn constant(value: f64) -> Self {
+        Self::line(value, value)
+    }
+
     pub fn at(&self, fraction: f64) -> f64 {
         let [c0, c1, c2, c3, c4] = self.0;
         c0 + fraction * (c1 + fraction * (c2 + fraction * (c3 + fraction * c4)))
@@ -84,11 +88,42 @@ impl Curve {
 
     /// The least and the greatest value.
     pub fn extremes(&self) -> (f64, f64) {
-        self.derivative()
-            .crossings(0.0)
-            .map(|turn| self.at(turn.fraction))
-            .chain([self.last()])
-            .fold((self.first(), self.first()), |(low, high), value| (low.min(value), high.max(value)))
+        let (first, last) = (self.first(), self.last());
+        let ends = if first < last { (first, last) } else { (last, first) };
+        if self.bounds() == ends {
+            return ends;
+        }
+        self.turns()
+            .map(|turn| self.at(turn))
+            .fold(ends, |(low, high), value| (low.min(value), high.max(value)))
+    }
+
+    /// The fractions at which the curve changes direction, in order.
+    pub fn turns(&self) -> impl Iterator<Item = f64> + use<> {
+        self.derivative().crossings(0.0).map(|turn| turn.fraction)
+    }
+
+    /// The stretches between the crossings of a level, as pairs of fractions.
+    pub fn stretches(&self, level: f64) -> impl Iterator<Item = (f64, f64)> + use<> {
+        let ends = self.crossings(level).map(|crossing| crossing.fraction).chain([1.0]);
+        ends.scan(0.0, |from, to| Some((std::mem::replace(from, to), to)))
+    }
+
+    /// The integral over θ.
+    pub fn mean(&self) -> f64 {
+        let [c0, c1, c2, c3, c4] = self.0;
+        c0 + (0.5 * c1 + c2 * (1.0 / 3.0)) + (0.25 * c3 + 0.2 * c4)
+    }
+
+    /// The integral of the square over θ.
+    pub fn mean_square(&self) -> f64 {
+        let mut square = [0.0; 9];
+        for (power, one) in self.0.iter().enumerate() {
+            for (term, other) in square[power..].iter_mut().zip(self.0) {
+                *term += one * other;
+            }
+        }
+        square.iter().zip(1..).map(|(term, divisor)| term * (1.0 / f64::from(divisor))).sum()
     }
 
     /// Where the curve passes between `<= level` and `> level`, in order.
@@ -98,10 +133,14 @@ impl Curve {
         if !(low <= level && level < high) {
             return found;
         }
+        if let [first, rise, 0.0, 0.0, 0.0] = self.0 {
+            found.push(Crossing { fraction: ((level - first) / rise).clamp(0.0, 1.0), rising: rise > 0.0 });
+            return found;
+        }
         let slope = self.derivative();
         let mut from = 0.0;
         let mut above = self.first() > level;
-        for to in slope.crossings(0.0).map(|turn| turn.fraction).chain([1.0]) {
+        for to in self.turns().chain([1.0]) {
             if (self.at(to) > level) != above {
                 above = !above;
                 found.push(Crossing { fraction: self.root(&slope, level, from, to, above), rising: above });
@@ -181,6 +220,20 @@ mod tests {
         assert_eq!(arch.extremes(), (0.0, 1.0));
         let ((low, high), (least, greatest)) = (WIGGLE.bounds(), WIGGLE.extremes());
         assert!(low <= least && greatest <= high);
+    }
+
+    #[test]
+    fn integrals_match_a_fine_sum() {
+        let values = || (0..10_000).map(|step| WIGGLE.at((f64::from(step) + 0.5) / 1e4));
+        assert!((WIGGLE.mean() - values().sum::<f64>() / 1e4).abs() < 1e-9);
+        assert!(
+            (WIGGLE.mean_square() - values().map(|value| value * value).sum::<f64>() / 1e4).abs() < 1e-10
+        );
+    }
+
+    #[test]
+    fn a_line_splits_at_its_crossing() {
+        assert_eq!(Curve::line(3.0, -1.0).stretches(0.0).collect::<Vec<_>>(), [(0.0, 0.75), (0.75, 1.0)]);
     }
 
     #[test]

@@ -36,7 +36,63 @@ pub struct Series {
     pub columns: Vec<(String, String, Vec<f64>)>,
 }
 
+impl Series {
+    pub(super) fn new(axis: &str) -> Self {
+        Self { axis: axis.to_owned(), columns: Vec::new() }
+    }
+
+    pub(super) fn with_column(mut self, name: &str, unit: &str, values: impl Iterator<Item = f64>) -> Self {
+        self.columns.push((name.to_owned(), unit.to_owned(), values.collect()));
+        self
+    }
+
+    /// The values of the column of that name.
+    pub fn column(&self, column: &str) -> Option<&[f64]> {
+        self.columns.iter().find(|(name, ..)| name == column).map(|(.., values)| values.as_slice())
+    }
+}
+
 impl Outcome {
+    pub(crate) fn new(name: &str) -> Self {
+        Self { name: name.to_owned(), ..Self::default() }
+    }
+
+    /// An outcome with the one field `value`; where there is none, it is NaN and a note says why.
+    pub(crate) fn single(
+        name: &str,
+        value: Result<f64, String>,
+        unit: &str,
+        notes: &mut Vec<String>,
+    ) -> Self {
+        let value = value.unwrap_or_else(|reason| {
+            super::note(notes, name, &reason);
+            f64::NAN
+        });
+        Self::new(name).with_number("value", value, unit)
+    }
+
+    fn with(mut self, field: &str, reading: Reading) -> Self {
+        self.fields.push((field.to_owned(), reading));
+        self
+    }
+
+    pub(super) fn with_number(self, field: &str, value: f64, unit: &str) -> Self {
+        self.with(field, Reading::Number { value, unit: unit.to_owned() })
+    }
+
+    pub(super) fn with_count(self, field: &str, count: usize) -> Self {
+        self.with(field, Reading::Count(count as u64))
+    }
+
+    pub(super) fn with_text(self, field: &str, text: &str) -> Self {
+        self.with(field, Reading::Text(text.to_owned()))
+    }
+
+    pub(super) fn with_series(mut self, series: Series) -> Self {
+        self.series.push(series);
+        self
+    }
+
     /// The field of that name.
     pub fn get(&self, field: &str) -> Option<&Reading> {
         self.fields.iter().find(|(name, _)| name == field).map(|(_, reading)| reading)
