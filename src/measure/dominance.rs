@@ -3,7 +3,7 @@
 use super::durations::{Durations, Side, average};
 use super::histogram::Histogram;
 use super::lobes::{Lobes, Turns};
-use super::range::{RESOLUTION, Range};
+use super::range::{PEAK_SLACK, RESOLUTION, Range};
 use super::regime::{Evidence, Regime};
 use super::trend::Trend;
 use super::window::{Cut, Cutter};
@@ -16,6 +16,10 @@ const MARGIN: f64 = 0.1;
 /// How near an extreme counts as at it, as a share of the swing.
 const NEAR_EXTREME: f64 = 0.05;
 
+/// Pieces shorter than this share of the window so far are only sampled for the histograms and the trend.
+/// Most of a stiff solver's steps are that short, and together take up next to none of the time.
+const BRIEF: f64 = 1.0 / 4096.0;
+
 pub(crate) struct Dominance {
     left: Track,
     right: Track,
@@ -27,6 +31,9 @@ pub(crate) struct Dominance {
     prelude: Prelude,
     lobes: Lobes,
     trend: Trend,
+    elapsed: f64,
+    /// The time in brief pieces that no sample stands for yet.
+    unsampled: f64,
     /// The time spent within a given margin, or at each difference while the margin is not known.
     mixed_time: f64,
     differences: Histogram,
@@ -59,11 +66,17 @@ impl Track {
         whole
     }
 
-    /// The time spent near either extreme, unless the signal is constant.
-    fn time_at_extremes(&self, length: f64, resolution: f64) -> Option<f64> {
+    /// The share of the time spent near either extreme, unless the signal is constant.
+    fn rectangularity(&self, resolution: f64) -> Option<f64> {
         let near = NEAR_EXTREME * self.range.swing();
         (self.range.swing() > resolution)
-            .then(|| length - self.values.between(self.range.low + near, self.range.high - near))
+            .then(|| 1.0 - self.values.share_between(self.range.low + near, self.range.high - near))
+    }
+
+    #[inline(always)]
+    fn add(&mut self, curve: &Curve, duration: f64, slack: f64) {
+        self.range.add_curve(curve, slack);
+        self.integral += duration * curve.mean();
     }
 }
 
@@ -98,6 +111,8 @@ impl Dominance {
             prelude: Prelude::default(),
             lobes: Lobes::new(),
             trend: Trend::default(),
+            elapsed: 0.0,
+            unsampled: 0.0,
             mixed_time: 0.0,
             differences: Histogram::default(),
         }
@@ -129,22 +144,43 @@ impl Dominance {
         self.resolution = if self.margin > 0.0 { floor.min(self.margin) } else { floor };
     }
 
-    fn observe_cut(&mut self, Cut { start, end, curves: [left, right] }: Cut<2>) {
-        let duration = end - start;
-        if self.left.range.add_curve(&left) | self.right.range.add_curve(&right) {
+    #[inline(never)]
+    fn observe_in_window(&mut self, piece: &Piece) {
+        let Some(cut) = self.cutter.cut(piece, [&self.left.input, &self.right.input]) else { return };
+        let Cut { start, end, curves: [left, right] } = &cut;
+        let (duration, ranges) = (end - start, [self.left.range, self.right.range]);
+        self.left.add(left, duration, PEAK_SLACK * self.margin);
+        self.right.add(right, duration, PEAK_SLACK * self.margin);
+        if ranges != [self.left.range, self.right.range] {
             self.update_margin();
         }
-        for (track, curve) in [(&mut self.left, &left), (&mut self.right, &right)] {
-            track.integral += duration * curve.mean();
-            track.values.add(curve, duration, self.resolution);
+        let difference = left.minus(right);
+        self.lobes.add(*start, *end, &difference, self.margin);
+        if let Some(margin) = self.given_margin {
+            self.mixed_time += duration * share_within(&difference, margin);
         }
-        let difference = left.minus(&right);
-        self.lobes.add(start, end, &difference, self.margin);
-        match self.given_margin {
-            Some(margin) => self.mixed_time += duration * share_within(&difference, margin),
-            None => self.differences.add(&difference, duration, self.resolution),
+
+        self.elapsed += duration;
+        let brief = BRIEF * self.elapsed;
+        if duration >= brief {
+            return self.sample(&cut, duration);
         }
-        self.trend.add(start, end, &left, &right);
+        // The brief piece that tips the balance stands for the rest, so each is chosen as often as it is long.
+        self.unsampled += duration;
+        if self.unsampled >= brief {
+            self.unsampled -= brief;
+            self.sample(&cut, brief);
+        }
+    }
+
+    #[inline(never)]
+    fn sample(&mut self, Cut { start, end, curves: [left, right] }: &Cut<2>, weight: f64) {
+        self.left.values.add(left, weight, self.resolution);
+        self.right.values.add(right, weight, self.resolution);
+        if self.given_margin.is_none() {
+            self.differences.add(&left.minus(right), weight, self.resolution);
+        }
+        self.trend.add(*start, *end, weight, left, right);
     }
 
     /// Settled levels are compared on the scale of the whole record, so that `skip` does not change the verdict.
@@ -172,8 +208,8 @@ impl Meter for Dominance {
         if self.cutter.starts_after(piece) {
             self.observe_before_window(piece);
         }
-        if let Some(cut) = self.cutter.cut(piece, [&self.left.input, &self.right.input]) {
-            self.observe_cut(cut);
+        if !self.cutter.passes_over(piece) {
+            self.observe_in_window(piece);
         }
     }
 
@@ -214,9 +250,13 @@ impl Meter for Dominance {
         }
 
         let (left, right) = (&self.left, &self.right);
-        let mixed_time = self.mixed_time + self.differences.between(-margin, margin);
-        let at_extremes = [left, right].map(|track| track.time_at_extremes(length, self.resolution));
-        let share = |time: f64| (time / length).clamp(0.0, 1.0);
+        let mixed = match self.given_margin {
+            Some(_) => self.mixed_time / length,
+            None => self.differences.share_between(-margin, margin),
+        };
+        let rectangularity =
+            average([left, right].iter().filter_map(|track| track.rectangularity(self.resolution)));
+        let share = |share: f64| covered.map_or(f64::NAN, |_| share.clamp(0.0, 1.0));
         let series = Series::new("episode")
             .with_column("onset", axis_unit, episodes.iter().map(|episode| episode.onset))
             .with_column("duration", axis_unit, episodes.iter().map(|episode| episode.duration))
@@ -233,8 +273,8 @@ impl Meter for Dominance {
             .with_number("gamma_shape", durations.gamma_shape, "")
             .with_number("lognormal_sigma", durations.lognormal_sigma, "")
             .with_number("serial_correlation", durations.serial_correlation, "")
-            .with_number("mixed_fraction", share(mixed_time), "")
-            .with_number("rectangularity", share(average(at_extremes.into_iter().flatten())), "")
+            .with_number("mixed_fraction", share(mixed), "")
+            .with_number("rectangularity", share(rectangularity), "")
             .with_number("left_level", left.integral / length, &left.input.unit)
             .with_number("right_level", right.integral / length, &right.input.unit)
             .with_text("left", &left.input.name)

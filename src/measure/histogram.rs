@@ -20,6 +20,8 @@ pub(super) struct Histogram {
     bins: Vec<Bin>,
     /// The lower edge of the first bin.
     origin: f64,
+    /// The upper edge of the last bin.
+    top: f64,
     /// Bins per unit of the signal.
     scale: f64,
     seen: Range,
@@ -30,8 +32,10 @@ impl Histogram {
     #[inline]
     pub fn add(&mut self, curve: &Curve, duration: f64, resolution: f64) {
         let [_, _, c2, c3, c4] = curve.0;
-        // A chord strays from the curve by at most an eighth of the second derivative.
-        let bend = 2.0 * c2.abs() + 6.0 * c3.abs() + 12.0 * c4.abs();
+        // A chord strays from the curve by at most an eighth of the second derivative, whose Bézier
+        // control points these are.
+        let bend =
+            (2.0 * c2).abs().max((2.0 * c2 + 3.0 * c3).abs()).max((2.0 * c2 + 6.0 * c3 + 12.0 * c4).abs());
         self.hold(curve.first(), curve.last(), resolution);
         if bend * self.scale <= 1.0 {
             self.spread(curve.first(), curve.last(), duration);
@@ -57,23 +61,16 @@ impl Histogram {
         (value - self.origin) * self.scale
     }
 
-    #[inline]
+    #[inline(always)]
     fn hold(&mut self, from: f64, to: f64, resolution: f64) {
-        let held = self.seen.low..=self.seen.high;
-        if held.contains(&from) && held.contains(&to) {
-            return;
-        }
         self.seen.add(from);
         self.seen.add(to);
-        if self.bins.is_empty()
-            || self.place(self.seen.low) < 0.0
-            || self.place(self.seen.high) >= BINS as f64
-        {
+        if self.seen.low < self.origin || self.seen.high >= self.top {
             self.regrid(resolution);
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn spread(&mut self, from: f64, to: f64, duration: f64) {
         let (low, high) = if from < to { (from, to) } else { (to, from) };
         let (low, high) = (self.place(low), self.place(high));
@@ -104,22 +101,26 @@ impl Histogram {
         let span = (1.25 * self.seen.swing()).max(4.0 * resolution).max(1e-10 * self.seen.size()).max(1e-200);
         let scale = (BINS as f64 / span).log2().floor().exp2();
         let origin = ((self.seen.middle() * scale).round() - (BINS / 2) as f64) / scale;
-        let mut wider = Self { bins: vec![Bin::default(); BINS], origin, scale, seen: self.seen };
+        let top = origin + BINS as f64 / scale;
+        let mut wider = Self { bins: vec![Bin::default(); BINS], origin, top, scale, seen: self.seen };
         let (offset, ratio) = (wider.place(self.origin), scale / self.scale);
-        for (time, index) in self.times().zip(0..) {
+        for (time, index) in self.times().zip(0..).filter(|&(time, _)| time > 0.0) {
             wider.bins[bin(offset + (f64::from(index) + 0.5) * ratio)].time += time;
         }
         *self = wider;
     }
 
-    /// The time spent between two values.
-    pub fn between(&self, low: f64, high: f64) -> f64 {
+    /// The share of the time spent between two values.
+    pub fn share_between(&self, low: f64, high: f64) -> f64 {
         if low <= self.seen.low && self.seen.high <= high {
-            return self.times().sum();
+            return 1.0;
         }
         let (low, high) = (self.place(low), self.place(high));
         let share = |edge: f64| (high - edge).clamp(0.0, 1.0) - (low - edge).clamp(0.0, 1.0);
-        self.times().zip(0..).map(|(time, index)| time * share(f64::from(index))).sum()
+        let (within, total) = self.times().zip(0..).fold((0.0, 0.0), |(within, total), (time, index)| {
+            (within + time * share(f64::from(index)), total + time)
+        });
+        within / total
     }
 }
 

@@ -5,7 +5,7 @@
 //! shrinks, so a lobe that falls short of it once can be forgotten.
 
 use super::durations::{Episode, Side};
-use super::range::Range;
+use super::range::{PEAK_SLACK, Range};
 use crate::curve::Curve;
 
 #[derive(Clone, Copy, Debug)]
@@ -32,17 +32,18 @@ impl Lobes {
         Self { closed: Vec::new(), start: 0.0, values: ZERO, last_value: 0.0 }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, start: f64, end: f64, curve: &Curve, margin: f64) {
         let (low, high) = curve.bounds();
         if (self.last_value > 0.0 && low > 0.0) || (self.last_value < 0.0 && high < 0.0) {
-            self.values.add_curve(curve);
+            self.values.add_curve(curve, PEAK_SLACK * margin);
         } else {
             self.add_near_zero(start, end, curve, margin);
         }
         self.last_value = curve.last();
     }
 
+    #[inline(never)]
     fn add_near_zero(&mut self, start: f64, end: f64, curve: &Curve, margin: f64) {
         // Zero has no sign: a rest there belongs to neither lobe, so both sides are timed alike.
         let first = curve.first();
@@ -52,7 +53,7 @@ impl Lobes {
                 self.close(margin);
                 self.start = start + from * (end - start);
             }
-            self.values.add_curve(&curve.part(from, to));
+            self.values.add_curve(&curve.part(from, to), PEAK_SLACK * margin);
         }
     }
 

@@ -5,7 +5,10 @@ use crate::curve::Curve;
 /// The share of a signal's size below which a movement may be rounding or solver error.
 pub(super) const RESOLUTION: f64 = 1e-3;
 
-#[derive(Clone, Copy, Debug)]
+/// The share of a margin by which the peaks that set it, or are held against it, may be underrated.
+pub(super) const PEAK_SLACK: f64 = 1e-3;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Range {
     pub low: f64,
     pub high: f64,
@@ -28,16 +31,18 @@ impl Range {
         self.high = if other.high > self.high { other.high } else { self.high };
     }
 
-    /// Returns whether the range may have grown.
-    #[inline]
-    pub fn add_curve(&mut self, curve: &Curve) -> bool {
+    /// Takes in a curve's extremes, but spares the search for any that overshoot by less than `slack`.
+    #[inline(always)]
+    pub fn add_curve(&mut self, curve: &Curve, slack: f64) {
         let (low, high) = curve.bounds();
-        let beyond = low < self.low || high > self.high;
-        if beyond {
-            let (low, high) = curve.extremes();
-            self.join(Self { low, high });
+        if low < self.low || high > self.high {
+            self.add(curve.first());
+            self.add(curve.last());
+            if low < self.low - slack || high > self.high + slack {
+                let (low, high) = curve.extremes();
+                self.join(Self { low, high });
+            }
         }
-        beyond
     }
 
     /// Zero while the range is empty.

@@ -76,27 +76,24 @@ pub(super) struct Trend {
 }
 
 impl Trend {
-    #[inline]
-    pub fn add(&mut self, start: f64, end: f64, left: &Curve, right: &Curve) {
+    /// Takes in curves that stand for the time `weight`.
+    pub fn add(&mut self, start: f64, end: f64, weight: f64, left: &Curve, right: &Curve) {
         if self.blocks.is_empty() || (end - self.start) * self.rate > BLOCKS as f64 {
             self.make_room(start, end);
         }
         let from = (start - self.start) * self.rate;
         self.length = (end - self.start) * self.rate;
         let extent = self.length - from;
-        let mut sample = |fraction: f64, weight: f64| {
-            let (left, right) = (left.at(fraction), right.at(fraction));
-            let block = &mut self.blocks[((from + fraction * extent) as u32 as usize).min(BLOCKS - 1)];
-            for (summary, value) in block.iter_mut().zip([left, right, left - right]) {
-                summary.add(value, weight);
-            }
-        };
-        if extent < 0.5 {
-            return sample(SAMPLE_AT, end - start);
-        }
         let samples = (2.0 * extent) as u32 + 1;
         let step = 1.0 / f64::from(samples);
-        (0..samples).for_each(|count| sample((f64::from(count) + SAMPLE_AT) * step, (end - start) * step));
+        for sample in 0..samples {
+            let fraction = (f64::from(sample) + SAMPLE_AT) * step;
+            let (left, right) = (left.at(fraction), right.at(fraction));
+            let block = &mut self.blocks[((from + fraction * extent) as u32 as usize).min(BLOCKS - 1)];
+            block[0].add(left, weight * step);
+            block[1].add(right, weight * step);
+            block[2].add(left - right, weight * step);
+        }
     }
 
     #[cold]

@@ -5,7 +5,7 @@
 
 use super::durations::{Durations, Side};
 use super::lobes::{Lobes, Turns};
-use super::range::{RESOLUTION, Range};
+use super::range::{PEAK_SLACK, RESOLUTION, Range};
 use super::window::{Cut, Cutter};
 use super::{Input, Meter, Outcome, Series, Window, note, quantity, unit_ratio};
 use crate::curve::{Curve, Piece};
@@ -92,7 +92,7 @@ impl Waveform {
         }
         let (level, hysteresis) = (Curve::constant(self.level), self.hysteresis(self.level));
         for Cut { start, end, curves: [curve] } in self.waiting.drain(..count) {
-            self.searched.add_curve(&curve);
+            self.searched.add_curve(&curve, PEAK_SLACK * hysteresis);
             self.lobes.add(start, end, &curve.minus(&level), hysteresis);
         }
     }
@@ -121,7 +121,7 @@ impl Meter for Waveform {
         }
         let Some(cut) = self.cutter.cut(piece, [&self.signal]) else { return };
         let ([curve], duration) = (&cut.curves, cut.end - cut.start);
-        self.range.add_curve(curve);
+        self.range.add_curve(curve, 0.0);
         self.integral += duration * curve.mean();
         self.square_integral += duration * curve.mean_square();
         self.waiting.push(cut);

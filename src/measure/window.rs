@@ -17,7 +17,10 @@ pub(super) struct Record(Range);
 
 impl Record {
     pub fn add(&mut self, piece: &Piece) {
-        self.0.join(Range { low: piece.start, high: piece.end });
+        if piece.start < self.0.low {
+            self.0.low = piece.start;
+        }
+        self.0.high = piece.end;
     }
 
     pub fn describe(&self, unit: &str) -> String {
@@ -53,10 +56,19 @@ impl Cutter {
         piece.start < self.window.from
     }
 
-    /// The part of the piece in the window, if it has a length and finite values.
-    #[inline]
-    pub fn cut<const N: usize>(&mut self, piece: &Piece, signals: [&Input; N]) -> Option<Cut<N>> {
+    /// Notes the piece, and tells whether it lies wholly outside the window.
+    #[inline(always)]
+    pub fn passes_over(&mut self, piece: &Piece) -> bool {
         self.record.add(piece);
+        piece.end <= self.window.from || piece.start >= self.window.to
+    }
+
+    /// The part of the piece in the window, if it has a length and finite values.
+    #[inline(always)]
+    pub fn cut<const N: usize>(&mut self, piece: &Piece, signals: [&Input; N]) -> Option<Cut<N>> {
+        if self.passes_over(piece) {
+            return None;
+        }
         let start = if self.starts_after(piece) { self.window.from } else { piece.start };
         let end = if piece.end > self.window.to { self.window.to } else { piece.end };
         if end <= start {

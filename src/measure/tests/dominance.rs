@@ -10,7 +10,7 @@ fn sines_match_their_closed_forms_however_they_are_cut() {
             let found = dominance(&pieces, Window { from: 10.0, to: 20.0 }, None);
             found.is("alternation").has("period", 2.0, 1e-5).has("count", 9.0, 0.0);
             found.has("left_mean", 1.0, 1e-5).has("right_mean", 1.0, 1e-5).lacks("gamma_shape");
-            found.has("margin", 0.2 * amplitude, 1e-5 * amplitude).has(
+            found.has("margin", 0.2 * amplitude, 1e-4 * amplitude).has(
                 "left_level",
                 middle,
                 1e-5 * amplitude,
