@@ -6,6 +6,7 @@ mod error;
 mod measure;
 
 mod store;
+pub use store::{Column, ResultFile, Status, Table, TableKind, TableLayout};
 
 mod plot;
 

@@ -1,0 +1,144 @@
+//! Results as CSV and as ngspice's binary rawfile.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use super::destination::with_suffix;
+use super::{Column, Destination, ResultFile, Table, TableKind, extension};
+use crate::error::{Error, Result};
+
+/// Tables are stored by column and exported by row, so they pass through memory in blocks of this many numbers.
+const BLOCK: usize = 1 << 21;
+const MOST_ROWS: usize = 8192;
+
+pub(super) fn export(result: &ResultFile, path: &Path) -> Result<Vec<PathBuf>> {
+    let export = match extension(path).as_str() {
+        "csv" => export_csv,
+        "raw" => export_raw,
+        _ => return Err(Error::input(format!("cannot export to {}: use .csv or .raw", path.display()))),
+    };
+    if result.tables().is_empty() {
+        return Err(Error::input(format!("{} holds no signals to export", result.path().display())));
+    }
+    export(result, path)?.into_iter().map(Destination::commit).collect()
+}
+
+/// Calls `write` with each row's number, axis value and signal values.
+fn each_row(
+    table: &Table,
+    path: &Path,
+    mut write: impl FnMut(usize, f64, &[f64]) -> io::Result<()>,
+) -> Result<()> {
+    let (signals, parts) = (table.layout().signals.len(), table.layout().kind.parts());
+    let mut values = Vec::new();
+    for rows in table.blocks((BLOCK / (signals * parts + 1)).min(MOST_ROWS)) {
+        let columns =
+            (0..signals).map(|signal| table.read(signal, rows.clone())).collect::<Result<Vec<_>>>()?;
+        for (at, axis) in table.read_axis(rows.clone())?.into_iter().enumerate() {
+            values.clear();
+            values.extend(columns.iter().flat_map(|column| &column[at * parts..][..parts]));
+            write(rows.start + at, axis, &values).map_err(|cause| Error::write(path, cause))?;
+        }
+    }
+    Ok(())
+}
+
+fn export_csv(result: &ResultFile, first: &Path) -> Result<Vec<Destination>> {
+    let mut written = Vec::new();
+    for table in result.tables() {
+        let path = if written.is_empty() {
+            first.to_owned()
+        } else {
+            with_suffix(first, &format!(".{}", table.name()))
+        };
+        let destination = Destination::replacing(&path, &[result.path().to_owned()])?;
+        let fail = |cause: io::Error| Error::write(&path, cause);
+        let mut file = destination.open().map_err(fail)?;
+        let mut header = csv::Writer::from_writer(&mut file);
+        header
+            .write_record(headings(table))
+            .map_err(io::Error::from)
+            .and_then(|()| header.flush())
+            .map_err(fail)?;
+        drop(header);
+        let has_axis = table.layout().kind != TableKind::OperatingPoint;
+        let mut digits = zmij::Buffer::new();
+        each_row(table, &path, |row, axis, values| {
+            let axes = table.outer_value(row).into_iter().chain(has_axis.then_some(axis));
+            let mut separator: &[u8] = b"";
+            for number in axes.chain(values.iter().copied()) {
+                file.write_all(std::mem::replace(&mut separator, b","))?;
+                file.write_all(digits.format(number).as_bytes())?;
+            }
+            file.write_all(b"\n")
+        })?;
+        file.flush().map_err(fail)?;
+        written.push(destination);
+    }
+    Ok(written)
+}
+
+fn headings(table: &Table) -> Vec<String> {
+    let heading = |Column { name, unit }: &Column, part: &str| {
+        // A spreadsheet would run such a cell as a formula; the apostrophe marks it as text.
+        let guard = if name.trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" };
+        if unit.is_empty() { format!("{guard}{name}{part}") } else { format!("{guard}{name}{part} [{unit}]") }
+    };
+    let layout = table.layout();
+    let axis = (layout.kind != TableKind::OperatingPoint).then_some(&layout.axis);
+    let axes = layout.outer.iter().map(|(column, _)| column).chain(axis).map(|column| heading(column, ""));
+    let parts: &[&str] = if layout.kind.parts() == 2 { &[" real", " imaginary"] } else { &[""] };
+    let signals = layout.signals.iter().flat_map(|column| parts.iter().map(|part| heading(column, part)));
+    axes.chain(signals).collect()
+}
+
+/// A plot for each table: a text header, then rows of native doubles, all complex in an AC sweep.
+fn export_raw(result: &ResultFile, path: &Path) -> Result<Vec<Destination>> {
+    let destination = Destination::replacing(path, &[result.path().to_owned()])?;
+    let fail = |cause| Error::write(path, cause);
+    let mut file = destination.open().map_err(fail)?;
+    for table in result.tables().iter().filter(|table| table.rows() > 0) {
+        raw_header(&mut file, result.title(), table).map_err(fail)?;
+        let kind = table.layout().kind;
+        let axis_parts = if kind == TableKind::OperatingPoint { 0 } else { kind.parts() };
+        each_row(table, path, |row, axis, values| {
+            file.write_all(bytemuck::cast_slice(&[axis, 0.0][..axis_parts]))?;
+            file.write_all(bytemuck::cast_slice(values))?;
+            file.write_all(bytemuck::cast_slice(table.outer_value(row).as_slice()))
+        })?;
+    }
+    file.flush().map_err(fail)?;
+    Ok(vec![destination])
+}
+
+fn raw_header(file: &mut impl Write, title: &str, table: &Table) -> io::Result<()> {
+    // ngspice reads lines into 512 bytes, and runs any that starts with `Command:`. So users' text is kept short
+    // and on its line.
+    let fitted = |text: &str, gap| {
+        text[..text.floor_char_boundary(400)].replace(|c: char| c.is_control() || c.is_whitespace(), gap)
+    };
+    let layout = table.layout();
+    let (name, flags) = match layout.kind {
+        TableKind::Traces => ("Transient Analysis", "real"),
+        TableKind::OperatingPoint => ("Operating Point", "real"),
+        TableKind::DcSweep => ("DC transfer characteristic", "real"),
+        TableKind::AcSweep => ("AC Analysis", "complex"),
+    };
+    let axis = (layout.kind != TableKind::OperatingPoint).then_some(&layout.axis);
+    let outer = layout.outer.iter().map(|(column, _)| column);
+    let columns: Vec<&Column> = axis.into_iter().chain(&layout.signals).chain(outer).collect();
+    writeln!(file, "Title: {}\nDate: unknown\nPlotname: {name}\nFlags: {flags}", fitted(title, " "))?;
+    writeln!(file, "No. Variables: {}\nNo. Points: {}\nVariables:", columns.len(), table.rows())?;
+    for (index, column) in columns.into_iter().enumerate() {
+        let quantity = match column.unit.as_str() {
+            "s" => "time",
+            "Hz" => "frequency",
+            "V" => "voltage",
+            "A" => "current",
+            _ => "notype",
+        };
+        let grid = if index == 0 && layout.kind == TableKind::AcSweep { "\tgrid=3" } else { "" };
+        writeln!(file, "\t{index}\t{}\t{quantity}{grid}", fitted(&column.name, "_"))?;
+    }
+    writeln!(file, "Binary:")
+}

@@ -1,0 +1,149 @@
+//! Reading a result file.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use super::backend::{Fallible, ROOT, Source, Value, chosen};
+use super::layout::{FORMAT_VERSION, Status, TableKind};
+use super::{Table, export, measures};
+use crate::error::{Error, Result};
+use crate::measure::Outcome;
+
+/// A stored run.
+///
+/// ```no_run
+/// let result = astable::ResultFile::open("astable.h5")?;
+/// if let Some(traces) = result.table("traces") {
+///     let (time, voltage) = (traces.axis()?, traces.signal("v(a)")?);
+///     println!("{:?} V at {:?} s", voltage.last(), time.last());
+/// }
+/// # Ok::<(), astable::Error>(())
+/// ```
+pub struct ResultFile {
+    path: Rc<Path>,
+    status: Status,
+    title: String,
+    command: String,
+    seed: u64,
+    model: String,
+    notes: Vec<String>,
+    measures: Vec<Outcome>,
+    tables: Vec<Table>,
+}
+
+impl ResultFile {
+    /// Reads everything but the values of the tables.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        Self::open_with(path.as_ref(), chosen::open)
+    }
+
+    pub(super) fn open_with(path: &Path, open: fn(&Path) -> Fallible<Box<dyn Source>>) -> Result<Self> {
+        let load = || {
+            let mut signature = Vec::new();
+            std::fs::File::open(path)?.take(8).read_to_end(&mut signature)?;
+            if signature != b"\x89HDF\r\n\x1a\n" {
+                return Err("it is not an astable result, nor any HDF5 file".into());
+            }
+            let source = open(path).map_err(|cause| format!("it is truncated or damaged ({cause})"))?;
+            Self::load(path.into(), source.into())
+        };
+        load().map_err(|cause| Error::read(path, cause))
+    }
+
+    fn load(path: Rc<Path>, source: Rc<dyn Source>) -> Fallible<Self> {
+        const FOREIGN: &str = "it is an HDF5 file, but not an astable result";
+        let root = source.attributes(ROOT)?;
+        let count = |name| match root.get(name) {
+            Some(Value::Count(count)) => Ok(*count),
+            _ => Err(FOREIGN),
+        };
+        let text = |name| root.text(name).map(str::to_owned).ok_or(FOREIGN);
+        let version = count("format_version")?;
+        if version > FORMAT_VERSION {
+            let newer =
+                format!("its format_version is {version}, and this astable reads up to {FORMAT_VERSION}");
+            return Err(format!("{newer}; use a newer astable").into());
+        }
+        let word = text("status")?;
+        let status = Status::ALL.into_iter().find(|status| status.as_str() == word);
+        let mut result = Self {
+            path,
+            status: status.ok_or_else(|| format!("its status `{word}` is unknown"))?,
+            title: text("title")?,
+            command: text("command")?,
+            seed: count("seed")?,
+            model: source.text("model")?,
+            notes: if let Some(Value::Texts(notes)) = root.get("notes") { notes.clone() } else { Vec::new() },
+            measures: Vec::new(),
+            tables: Vec::new(),
+        };
+        for name in source.members(ROOT)? {
+            if let Some(kind) = TableKind::of_group(&name) {
+                result.tables.push(Table::open(result.path.clone(), source.clone(), name, kind)?);
+            } else if name == measures::GROUP {
+                for measure in source.members(&name)? {
+                    result.measures.push(measures::read(&*source, &measure)?);
+                }
+            }
+        }
+        Ok(result)
+    }
+
+    /// Where it was read from.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// How the run ended.
+    pub fn status(&self) -> Status {
+        self.status
+    }
+
+    /// The model's title.
+    pub fn title(&self) -> &str {
+        &self.title
+    }
+
+    /// The command line that made it.
+    pub fn command(&self) -> &str {
+        &self.command
+    }
+
+    /// The seed of the run's random numbers.
+    pub fn seed(&self) -> u64 {
+        self.seed
+    }
+
+    /// The model as it was run, in RON.
+    pub fn model(&self) -> &str {
+        &self.model
+    }
+
+    /// What the run had to say, such as that it nudged an unstable start.
+    pub fn notes(&self) -> &[String] {
+        &self.notes
+    }
+
+    /// What the measures found.
+    pub fn measures(&self) -> &[Outcome] {
+        &self.measures
+    }
+
+    /// A table for each analysis, in the order in which they ran.
+    pub fn tables(&self) -> &[Table] {
+        &self.tables
+    }
+
+    /// The table of that name, such as `traces` or `ac_2`.
+    pub fn table(&self, name: &str) -> Option<&Table> {
+        self.tables.iter().find(|table| table.name() == name)
+    }
+
+    /// Writes the tables as `.csv` or as ngspice's `.raw`, by the extension, and returns the files written.
+    ///
+    /// A CSV file holds one table: the first goes to `OUT.csv`, and the others to `OUT.ac.csv` and so on.
+    pub fn export(&self, path: impl AsRef<Path>) -> Result<Vec<PathBuf>> {
+        export::export(self, path.as_ref())
+    }
+}

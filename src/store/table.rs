@@ -1,0 +1,173 @@
+//! Reading one table of a result file.
+
+use std::ops::Range;
+use std::path::Path;
+use std::rc::Rc;
+
+use super::backend::{Description, Fallible, Source};
+use super::layout::{Column, TableKind, TableLayout};
+use crate::error::{Error, Mistake, Result, Span};
+
+/// A dataset in a group.
+pub(super) struct Member {
+    path: String,
+    pub column: Column,
+    pub shape: Vec<usize>,
+    pub is_scale: bool,
+}
+
+impl Member {
+    pub fn list(source: &dyn Source, group: &str) -> Fallible<Vec<Self>> {
+        let describe = |stored: String| {
+            let path = format!("{group}/{stored}");
+            let Description { shape, is_scale, attributes } = source.describe(&path)?;
+            let name = attributes.text("long_name").unwrap_or(&stored);
+            let column = Column::new(name, attributes.text("units").unwrap_or_default());
+            Ok(Self { path, column, shape, is_scale })
+        };
+        source.members(group)?.into_iter().map(describe).collect()
+    }
+
+    /// All of a list of real numbers.
+    pub fn values(&self, source: &dyn Source) -> Fallible<Vec<f64>> {
+        match self.shape[..] {
+            [0] => Ok(Vec::new()),
+            [length] => source.read(&self.path, &[0], &[length], false),
+            _ => Err(self.misfit()),
+        }
+    }
+
+    pub fn misfit(&self) -> Box<dyn std::error::Error> {
+        format!("the shape of /{} does not match the axes of its group", self.path).into()
+    }
+}
+
+/// The signals of one analysis. Values are read from the file when they are asked for.
+///
+/// Rows are numbered as they were computed, so those of a nested sweep run through the axis once for each outer
+/// value. In an AC sweep each value of a signal is two numbers, its real and imaginary parts.
+pub struct Table {
+    file: Rc<Path>,
+    source: Rc<dyn Source>,
+    name: String,
+    layout: TableLayout,
+    axis: Option<String>,
+    signals: Vec<String>,
+    /// The length of the axis.
+    length: usize,
+}
+
+impl Table {
+    pub(super) fn open(
+        file: Rc<Path>,
+        source: Rc<dyn Source>,
+        name: String,
+        kind: TableKind,
+    ) -> Fallible<Self> {
+        let (mut scales, signals): (Vec<_>, Vec<_>) =
+            Member::list(&*source, &name)?.into_iter().partition(|member| member.is_scale);
+        let shape: Vec<usize> = scales.iter().flat_map(|scale| scale.shape.clone()).collect();
+        let ranks = match kind {
+            TableKind::OperatingPoint => 0..=0,
+            TableKind::DcSweep => 1..=2,
+            _ => 1..=1,
+        };
+        if !ranks.contains(&scales.len()) || shape.len() != scales.len() {
+            return Err(format!("/{name} does not have the axes that it should").into());
+        }
+        if let Some(signal) = signals.iter().find(|signal| signal.shape != shape) {
+            return Err(signal.misfit());
+        }
+        let length = shape.last().copied().unwrap_or(signals.len().min(1));
+        let (axis_path, axis) = scales.pop().map(|scale| (scale.path, scale.column)).unzip();
+        let outer = match scales.pop() {
+            Some(scale) => Some((scale.column.clone(), scale.values(&*source)?)),
+            None => None,
+        };
+        let (paths, signals) = signals.into_iter().map(|signal| (signal.path, signal.column)).unzip();
+        let layout = TableLayout { kind, axis: axis.unwrap_or_default(), outer, signals };
+        Ok(Self { file, source, name, layout, axis: axis_path, signals: paths, length })
+    }
+
+    /// The name of its group, such as `traces` or `ac_2`.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Its kind, axes and signals.
+    pub fn layout(&self) -> &TableLayout {
+        &self.layout
+    }
+
+    /// How many rows it has.
+    pub fn rows(&self) -> usize {
+        self.length * self.layout.outer.as_ref().map_or(1, |(_, values)| values.len())
+    }
+
+    /// The axis value of every row.
+    pub fn axis(&self) -> Result<Vec<f64>> {
+        self.read_axis(0..self.rows())
+    }
+
+    /// All of the signal of that name.
+    pub fn signal(&self, name: &str) -> Result<Vec<f64>> {
+        let names = self.layout.signals.iter().map(|column| column.name.as_str());
+        let unknown = || Mistake::new(Span::NONE, format!("/{} has no signal `{name}`", self.name));
+        let index =
+            names.clone().position(|other| other == name).ok_or_else(|| unknown().suggest(name, names))?;
+        self.read(index, 0..self.rows())
+    }
+
+    /// The axis values of some rows. An operating point's is zero.
+    pub fn read_axis(&self, rows: Range<usize>) -> Result<Vec<f64>> {
+        self.gather(rows, |[_, start], [sweeps, count]| match &self.axis {
+            Some(path) => Ok(self.source.read(path, &[start], &[count], false)?.repeat(sweeps)),
+            None => Ok(vec![0.0]),
+        })
+    }
+
+    /// Some rows of a signal, given by its place in [`TableLayout::signals`].
+    pub fn read(&self, signal: usize, rows: Range<usize>) -> Result<Vec<f64>> {
+        let absent = || Error::input(format!("/{} has no signal number {signal}", self.name));
+        let path = self.signals.get(signal).ok_or_else(absent)?;
+        let unused = usize::from(self.layout.outer.is_none()) + usize::from(self.axis.is_none());
+        let complex = self.layout.kind.parts() == 2;
+        self.gather(rows, |start, count| self.source.read(path, &start[unused..], &count[unused..], complex))
+    }
+
+    /// Ranges of at most `size` rows that cover the table.
+    pub fn blocks(&self, size: usize) -> impl Iterator<Item = Range<usize>> + use<> {
+        let (rows, size) = (self.rows(), size.max(1));
+        (0..rows).step_by(size).map(move |start| start..rows.min(start.saturating_add(size)))
+    }
+
+    /// The outer value of a row of a nested sweep.
+    pub(crate) fn outer_value(&self, row: usize) -> Option<f64> {
+        self.layout.outer.as_ref().map(|(_, values)| values[row / self.length])
+    }
+
+    /// Reads `rows` as boxes in (outer, axis): at most a sweep's end, whole sweeps, and a sweep's beginning.
+    fn gather(
+        &self,
+        mut rows: Range<usize>,
+        read: impl Fn([usize; 2], [usize; 2]) -> Fallible<Vec<f64>>,
+    ) -> Result<Vec<f64>> {
+        if rows.end > self.rows() {
+            return Err(Error::input(format!("/{} has {} rows, not {}", self.name, self.rows(), rows.end)));
+        }
+        let mut values = Vec::new();
+        while !rows.is_empty() {
+            let start = [rows.start / self.length, rows.start % self.length];
+            let sweeps = if start[1] == 0 { (rows.len() / self.length).max(1) } else { 1 };
+            let count = rows.len().min(self.length - start[1]);
+            let part = read(start, [sweeps, count]).map_err(|cause| Error::read(&self.file, cause))?;
+            if values.is_empty() {
+                values = part
+            } else {
+                values.extend(part)
+            }
+            rows.start += sweeps * count;
+        }
+        Ok(values)
+    }
+}

@@ -1,0 +1,129 @@
+//! Writing a result file.
+
+use std::path::PathBuf;
+
+use super::backend::{Fallible, ROOT, Sink, Value, chosen, storable};
+use super::layout::{FORMAT_VERSION, Names, Status, TableKind, TableLayout};
+use super::stream::Stream;
+use super::{Destination, measures};
+use crate::error::{Error, Result};
+use crate::measure::Outcome;
+
+/// What a result says of the run that made it.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Header<'a> {
+    pub command: &'a str,
+    pub seed: u64,
+    pub title: &'a str,
+    /// The model as run, in RON.
+    pub model: &'a str,
+    pub compress: bool,
+}
+
+pub(crate) type ResultWriter = Writer<chosen::File>;
+
+/// A result in the making. Dropping it leaves nothing behind.
+pub(crate) struct Writer<S: Sink> {
+    // In this order, so that the file is closed before it is removed.
+    table: Option<Stream<S>>,
+    sink: S,
+    destination: Destination,
+    compress: bool,
+    kinds: Vec<TableKind>,
+    /// Present once the group of measures exists.
+    measures: Option<Names>,
+    /// After a failed write the file may hold anything, and is never committed.
+    failure: Option<String>,
+}
+
+impl<S: Sink> Writer<S> {
+    pub fn create(destination: Destination, header: &Header) -> Result<Self> {
+        let start = || -> Fallible<S> {
+            let mut sink = S::create(destination.temporary())?;
+            sink.annotate(ROOT, "format_version", &Value::Count(FORMAT_VERSION))?;
+            sink.annotate(ROOT, "tool_version", &Value::text(env!("CARGO_PKG_VERSION")))?;
+            sink.annotate(ROOT, "command", &Value::text(header.command))?;
+            sink.annotate(ROOT, "seed", &Value::Count(header.seed))?;
+            sink.annotate(ROOT, "title", &Value::text(header.title))?;
+            sink.text("model", &storable(header.model))?;
+            Ok(sink)
+        };
+        let sink = start().map_err(|cause| Error::write(destination.path(), cause))?;
+        let compress = header.compress;
+        Ok(Self {
+            table: None,
+            sink,
+            destination,
+            compress,
+            kinds: Vec::new(),
+            measures: None,
+            failure: None,
+        })
+    }
+
+    #[inline]
+    fn attempt(&mut self, step: impl FnOnce(&mut Self) -> Fallible) -> Result<()> {
+        if self.failure.is_none() {
+            self.failure = step(self).err().map(|cause| cause.to_string());
+        }
+        self.failure.as_ref().map_or(Ok(()), |cause| Err(Error::write(self.destination.path(), cause)))
+    }
+
+    /// Starts a table, after ending any that is open.
+    pub fn begin(&mut self, layout: TableLayout) -> Result<()> {
+        self.end_table()?;
+        let group = layout.kind.group(self.kinds.iter().filter(|kind| **kind == layout.kind).count());
+        self.kinds.push(layout.kind);
+        self.attempt(|writer| {
+            writer.sink.group(&group)?;
+            writer.table = Some(Stream::new(group, layout, writer.compress)?);
+            Ok(())
+        })
+    }
+
+    /// Adds a row: a value for each signal, or in an AC sweep its real and imaginary parts.
+    ///
+    /// Each sweep of a nested table must run through the same axis values, and visit the first only once.
+    #[inline]
+    pub fn push(&mut self, axis: f64, values: &[f64]) -> Result<()> {
+        self.attempt(|Self { table, sink, .. }| {
+            table.as_mut().ok_or("no table is open")?.push(sink, axis, values)
+        })
+    }
+
+    /// Ends the open table, if there is one.
+    pub fn end_table(&mut self) -> Result<()> {
+        self.attempt(|Self { table, sink, .. }| table.take().map_or(Ok(()), |table| table.end(sink)))
+    }
+
+    /// Adds measures to any written before.
+    pub fn write_measures(&mut self, outcomes: &[Outcome]) -> Result<()> {
+        self.attempt(|Self { sink, measures: names, .. }| {
+            if names.is_none() && !outcomes.is_empty() {
+                sink.group(measures::GROUP)?;
+            }
+            outcomes
+                .iter()
+                .try_for_each(|outcome| measures::write(sink, names.get_or_insert_default(), outcome))
+        })
+    }
+
+    /// Ends any open table and commits the file, under a new `.partial` name unless it is complete.
+    pub fn finish(mut self, status: Status, notes: &[String]) -> Result<PathBuf> {
+        self.end_table()?;
+        let Self { mut sink, destination, .. } = self;
+        let close = || {
+            sink.annotate(ROOT, "status", &Value::text(status.as_str()))?;
+            if !notes.is_empty() {
+                sink.annotate(
+                    ROOT,
+                    "notes",
+                    &Value::Texts(notes.iter().map(|note| storable(note)).collect()),
+                )?;
+            }
+            sink.close()
+        };
+        close().map_err(|cause| Error::write(destination.path(), cause))?;
+        if status == Status::Complete { destination } else { destination.partial() }.commit()
+    }
+}
