@@ -12,6 +12,7 @@ mod solver;
 mod measure;
 
 mod store;
+pub use store::{Column, ResultFile, Status, Table, TableKind, TableLayout};
 
 mod plot;
 
