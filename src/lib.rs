@@ -1,13 +1,30 @@
 //! A simulator for transistor circuits and their neural analogs.
+//!
+//! Load a [`Model`], change what you like, and [`run`](Model::run) it:
+//!
+//! ```
+//! use astable::{Model, RunOptions};
+//!
+//! let mut model = Model::bundled("astable")?;
+//! model.set("rf", "43k")?;
+//! let run = model.run(&RunOptions::default())?;
+//! let period = run.measure("dominance").and_then(|dominance| dominance.number("period"));
+//! assert!((period.unwrap() - 2.661).abs() < 1e-3);
+//! # Ok::<(), astable::Error>(())
+//! ```
+//!
+//! [`RunOptions::storing`] keeps the traces in an HDF5 file, which [`ResultFile`] reads and [`plot`] draws.
 
 mod circuit;
 mod curve;
 mod error;
 mod expr;
+mod files;
 mod formats;
 mod lanes;
 mod model;
 mod solver;
+mod study;
 
 mod measure;
 
@@ -16,6 +33,10 @@ pub use store::{Column, ResultFile, Status, Table, TableKind, TableLayout};
 
 mod plot;
 
-pub use error::{Error, Mistake, Mistakes};
+pub use error::{Breakdown, Error, Mistake, Mistakes};
 pub use expr::quantity;
+pub use files::Bundled;
+pub use measure::{Outcome, Reading, Series};
 pub use model::Model;
+pub use solver::Statistics;
+pub use study::{Output, Run, RunOptions, Stability, Summary};

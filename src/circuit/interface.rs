@@ -6,9 +6,51 @@ use super::assembly::{Assembly, Origin};
 use crate::error::Breakdown;
 use crate::model::netlist::{Netlist, Resolved};
 use crate::model::schema::Kind;
-use crate::solver::{Cause, Failure, Latch, Task};
+use crate::solver::{self, Bench, Cause, Equations, Failure, Latch, Observer, Report, Task};
+use super::system::Circuit;
+use crate::lanes::{Job, Lanes, Width, dispatch};
+
+struct Simulation<'a, 'b>(&'a [&'a Assembly], Vec<Task>, Observer<'b>);
+
+impl Job for Simulation<'_, '_> {
+    type Output = Vec<Report>;
+
+    fn run<L: Lanes>(self) -> Vec<Report> {
+        solver::simulate(Box::new(Circuit::<L>::new(self.0)), self.1, self.2)
+    }
+}
+
+impl Job for &Assembly {
+    type Output = Box<dyn Equations>;
+
+    fn run<L: Lanes>(self) -> Box<dyn Equations> {
+        Box::new(Bench::new(Box::new(Circuit::<L>::new(&[self]))))
+    }
+}
 
 impl Assembly {
+    /// Runs one task for each assembly, all wired alike and no more than a batch of them.
+    pub fn simulate(lanes: &[&Self], tasks: Vec<Task>, observer: Observer) -> Vec<Report> {
+        dispatch(if lanes.len() == 1 { Width::One } else { Width::Batch }, Simulation(lanes, tasks, observer))
+    }
+
+    pub fn equations(&self) -> Box<dyn Equations> {
+        dispatch(Width::One, self)
+    }
+
+    pub fn slot_of_signal(&self, signal: u32) -> usize {
+        self.slot_of_signal[signal as usize] as usize
+    }
+
+    /// Copies all but the supplies from the state of another assembly, if it has the same slots.
+    pub fn carry_over(&self, other: &Self, from: &[f64], state: &mut [f64]) -> bool {
+        let is_alike = self.roles == other.roles;
+        for slot in (0..state.len()).filter(|slot| is_alike && self.roles[*slot] != solver::Role::Supply) {
+            state[slot] = from[slot];
+        }
+        is_alike
+    }
+
     /// Where the search for an operating point starts.
     pub fn first_guess(&self, netlist: &Netlist) -> Vec<f64> {
         let mut state = self.state.clone();

@@ -12,5 +12,4 @@ mod topology;
 mod wave;
 
 pub(crate) use assembly::Assembly;
-pub(crate) use system::Circuit;
 pub(crate) use topology::Topology;

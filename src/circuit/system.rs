@@ -15,7 +15,7 @@ struct Drive {
     lanes: Vec<(Source, Segment)>,
 }
 
-pub(crate) struct Circuit<L: Lanes> {
+pub(super) struct Circuit<L: Lanes> {
     layout: Layout,
     conductive: Linear<L>,
     conductance: Vector<L>,
@@ -100,18 +100,6 @@ impl<L: Lanes> Circuit<L> {
             banks: Devices::banks(&each(&lanes, |assembly| &assembly.devices), &layout.pattern),
             strength: None,
             layout,
-        }
-    }
-
-    /// Sets each source to its value for the steady analyses, or to the one listed for its element.
-    pub fn hold_steady(&mut self, levels: &[(usize, f64)]) {
-        for (source, segment) in self.drives.iter_mut().flat_map(|drive| &mut drive.lanes) {
-            let listed =
-                levels.iter().find(|(element, _)| source.element == Some(*element)).map(|(_, level)| *level);
-            *segment = Segment::steady(
-                listed.or(source.dc).unwrap_or_else(|| source.wave.initial_value()),
-                f64::INFINITY,
-            );
         }
     }
 
@@ -202,6 +190,18 @@ impl<L: Lanes> System<L> for Circuit<L> {
             stretch.longest_step = stretch.longest_step.min(segment.longest_step());
         }
         stretch
+    }
+
+    /// Inputs are numbered as the netlist's elements are.
+    fn hold_inputs(&mut self, levels: &[(usize, f64)]) {
+        for (source, segment) in self.drives.iter_mut().flat_map(|drive| &mut drive.lanes) {
+            let listed =
+                levels.iter().find(|(element, _)| source.element == Some(*element)).map(|(_, level)| *level);
+            *segment = Segment::steady(
+                listed.or(source.dc).unwrap_or_else(|| source.wave.initial_value()),
+                f64::INFINITY,
+            );
+        }
     }
 
     fn set_resting(&mut self, strength: Option<f64>) {

@@ -24,6 +24,11 @@ impl Dimension {
         }
     }
 
+    /// Empty for a pure number, or if the unit is not known.
+    pub fn symbol(self) -> String {
+        self.unit().map(|unit| unit.to_string()).unwrap_or_default()
+    }
+
     pub(super) fn times(self, other: Self) -> Self {
         match (self, other) {
             (Self::Unknown, _) | (_, Self::Unknown) => Self::Unknown,

@@ -264,39 +264,6 @@ impl Graph {
     pub fn variables_of(&self, term: Term) -> Vec<Variable> {
         self.reachable([term]).into_iter().filter_map(|index| self.as_variable(Term::Node(index))).collect()
     }
-
-    /// The value of `term`, with each latch at the level that its watched term calls for.
-    pub fn evaluate(&self, term: Term, value_of: &impl Fn(Variable) -> f64) -> f64 {
-        self.evaluate_with(term, value_of, &mut HashMap::default())
-    }
-
-    fn evaluate_with(
-        &self,
-        term: Term,
-        value_of: &impl Fn(Variable) -> f64,
-        known: &mut HashMap<u32, f64>,
-    ) -> f64 {
-        let read = |term, known: &HashMap<u32, f64>| match term {
-            Term::Constant(value) => value,
-            Term::Node(index) => known[&index],
-        };
-        for index in self.reachable([term]) {
-            let value = match self.nodes[index as usize] {
-                _ if known.contains_key(&index) => continue,
-                Node::Variable(Variable::Level(latch)) => {
-                    let Latch { watched, rule } = self.latches[latch as usize];
-                    rule.level(rule.first_level(), self.evaluate_with(watched, value_of, known))
-                }
-                Node::Variable(variable) => value_of(variable),
-                Node::Operation(operation, operands) => {
-                    let [a, b, c] = operands.map(|operand| read(operand, known));
-                    operation.apply(a, b, c)
-                }
-            };
-            known.insert(index, value);
-        }
-        read(term, known)
-    }
 }
 
 impl Rule {

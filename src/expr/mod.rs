@@ -3,6 +3,7 @@
 mod builtin;
 mod derivative;
 mod dimension;
+mod evaluate;
 mod graph;
 mod lower;
 mod number;

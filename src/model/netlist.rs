@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::Name;
 use super::schema::{Kind, Schema};
 use crate::error::Span;
-use crate::expr::{Graph, Term, Typed};
+use crate::expr::{Dimension, Graph, Term, Typed, Unit, Variable};
 
 /// The index of a node in [`Netlist::nodes`].
 pub(crate) type NodeId = u32;
@@ -65,8 +65,45 @@ pub(crate) struct StartingValue {
 pub(crate) struct Probe {
     pub name: Name,
     pub value: Typed,
-    /// In an AC analysis, the signal within the outermost function, and what that function takes from it.
-    pub phasor: (Typed, View),
+    pub phasor: Phasor,
+}
+
+/// A probe as an AC analysis sees it: the signal within its outermost function, and what that function takes from it.
+#[derive(Clone, Debug)]
+pub(crate) struct Phasor {
+    pub name: String,
+    pub value: Typed,
+    pub view: View,
+}
+
+impl Probe {
+    pub fn unit(&self) -> String {
+        match self.phasor.view {
+            View::Decibels => "dB".into(),
+            View::Radians => "rad".into(),
+            View::Degrees => "deg".into(),
+            _ => self.value.dimension.symbol(),
+        }
+    }
+}
+
+impl Netlist {
+    /// Puts the node voltages and inductor currents before the other recorded signals, if they are wanted.
+    pub fn record_defaults(&mut self) {
+        if !std::mem::take(&mut self.records_all) {
+            return;
+        }
+        let voltages = self.nodes.iter().enumerate().skip(1).map(|(node, name)| (name, "v", Signal::Voltage(node as NodeId), Unit::VOLT));
+        let inductors = self.elements.iter().enumerate().filter(|(_, (_, element))| element.kind() == Kind::Inductor);
+        let currents = inductors.map(|(element, (name, _))| (name, "i", Signal::Current { element, terminal: 0 }, Unit::AMPERE));
+        let defaults = voltages.chain(currents).map(|(owner, letter, signal, unit)| {
+            let term = self.graph.variable(Variable::Signal(self.signals.len() as u32));
+            self.signals.push(signal);
+            let (name, value) = ([letter, "(", &owner.text, ")"].concat(), Typed { term, dimension: Dimension::Implied(unit) });
+            Probe { name: Name::new(&name, owner.span), value, phasor: Phasor { name, value, view: View::Whole } }
+        });
+        self.record.splice(..0, defaults);
+    }
 }
 
 /// A real number to be had from a complex one.
@@ -171,6 +208,16 @@ impl Resolved {
             Entry::Item(item) => Some(item),
             _ => None,
         }
+    }
+
+    /// The signals that it reads, in its own fields and in those of the items within it.
+    pub fn probes(&self) -> Vec<&Probe> {
+        let of_entry = |entry| match entry {
+            &Entry::Probe(ref probe) => vec![&**probe],
+            Entry::Item(item) => item.probes(),
+            _ => Vec::new(),
+        };
+        self.entries.iter().flat_map(of_entry).collect()
     }
 
     /// The nodes of an element's terminals.

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::flatten::{Flattener, Mention};
-use super::netlist::{Entry, Probe, Resolved, View};
+use super::netlist::{Entry, Phasor, Probe, Resolved, View};
 use super::schema::{Field, Holds, Kind, Measured, Presence, Range};
 use super::{Item, Name, Value};
 use crate::error::{Mistake, Span};
@@ -182,6 +182,6 @@ impl Flattener<'_> {
                 Typed { term: graph.scale(factor, angle), dimension: Dimension::Bare }
             }
         };
-        Some(Probe { name: Name::new(expr.to_string(), expr.span), value, phasor: (within, view) })
+        Some(Probe { name: Name::new(expr.to_string(), expr.span), value, phasor: Phasor { name: inner.to_string(), value: within, view } })
     }
 }

@@ -144,12 +144,23 @@ impl Model {
     }
 
     /// Registers `name=value` as a source text and parses the value.
-    pub(crate) fn parse_setting(&mut self, name: &str, value: &str) -> (Name, Result<Expr, Mistake>) {
+    fn parse_setting(&mut self, name: &str, value: &str) -> (Name, Result<Expr, Mistake>) {
         let offset = self.sources.add("setting", format!("{name}={value}").into());
         (
             Name::new(name.trim(), Span::new(offset, name.len())),
             expr::parse(value, offset + name.len() + 1, &mut Native),
         )
+    }
+
+    pub(crate) fn override_duration(&mut self, duration: &str) -> Result<(), Mistake> {
+        let duration = self.parse_setting("duration", duration).1?;
+        if self.analyses.iter().all(|analysis| analysis.kind() != Kind::Transient) {
+            self.analyses.push(Item::new(Kind::Transient, duration.span));
+        }
+        for transient in self.analyses.iter_mut().filter(|analysis| analysis.kind() == Kind::Transient) {
+            transient.set("duration", Value::Expr(duration.clone()));
+        }
+        Ok(())
     }
 
     /// A plain number given to a parameter takes the unit that the model gave it.

@@ -20,7 +20,7 @@ pub(crate) use newton::Newton;
 pub(crate) use settle::Latches;
 pub(crate) use snapshot::{Bench, Equations};
 pub(crate) use sparse::{Lu, Pattern, Singular};
-pub(crate) use stability::unstable_mode;
+pub(crate) use stability::{Mode, unstable_mode};
 pub(crate) use system::{
     Latch, Layout, Limiting, Linearization, Place, Point, Residual, Role, Stretch, System, Tap,
 };
@@ -74,6 +74,16 @@ pub struct Statistics {
     pub newton_iterations: u64,
     /// Matrix factorisations for time steps.
     pub factorizations: u64,
+}
+
+impl std::ops::AddAssign for Statistics {
+    fn add_assign(&mut self, other: Self) {
+        self.steps += other.steps;
+        self.rejections += other.rejections;
+        self.jumps += other.jumps;
+        self.newton_iterations += other.newton_iterations;
+        self.factorizations += other.factorizations;
+    }
 }
 
 /// An unstable equilibrium that a run was found resting on.

@@ -130,12 +130,11 @@ impl Newton {
             limiting,
             &mut self.snapshot,
         );
-        let Snapshot { flow, charge, conductance, capacitance, .. } = &mut self.snapshot;
+        self.snapshot.pencil(problem.rate, &mut self.matrix);
+let Snapshot { flow, charge, .. } = &mut self.snapshot;
         for ((flow, charge), stored) in flow.iter_mut().zip(charge).zip(problem.stored) {
             *flow += problem.rate * (*charge - stored);
         }
-        self.matrix.clear();
-        self.matrix.extend(conductance.iter().zip(capacitance).map(|(g, c)| g + problem.rate * *c));
         let layout = equations.layout();
         for (place, weight) in layout.strays.iter().filter(|_| problem.leash > 0.0) {
             let column = place.column as usize;

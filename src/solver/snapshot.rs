@@ -1,5 +1,7 @@
 //! One lane of a system in plain numbers, for the rare and irregular work that is not done in lockstep.
 
+use std::ops::{Add, Mul};
+
 use super::system::{Layout, Limiting, Linearization, Point, System};
 use crate::lanes::{Lanes, Vector};
 
@@ -14,23 +16,33 @@ pub(crate) struct Snapshot {
     pub limited: bool,
 }
 
+impl Snapshot {
+    /// `matrix = G + rate C`
+    pub fn pencil<T: Copy + Mul<f64, Output = T> + Add<f64, Output = T>>(&self, rate: T, matrix: &mut Vec<T>) {
+        matrix.clear();
+        matrix.extend(self.conductance.iter().zip(&self.capacitance).map(|(conductance, capacitance)| rate * *capacitance + *conductance));
+    }
+}
+
+/// One lane of a [`System`].
 pub(crate) trait Equations {
+    fn hold_inputs(&mut self, levels: &[(usize, f64)]);
     fn layout(&self) -> &Layout;
     fn set_resting(&mut self, strength: Option<f64>);
     fn linearize(&mut self, point: Point<f64>, limiting: Limiting, snapshot: &mut Snapshot);
 }
 
 /// Owns a system, and lends out its lanes one at a time.
-pub(crate) struct Bench<'a, L: Lanes> {
-    pub system: &'a mut dyn System<L>,
+pub(crate) struct Bench<L: Lanes> {
+    pub system: Box<dyn System<L>>,
     lane: usize,
     state: Vector<L>,
     rate: Vector<L>,
     linearization: Linearization<L>,
 }
 
-impl<'a, L: Lanes> Bench<'a, L> {
-    pub fn new(system: &'a mut dyn System<L>) -> Self {
+impl<L: Lanes> Bench<L> {
+    pub fn new(system: Box<dyn System<L>>) -> Self {
         let state = Vector::zeros(system.layout().roles.len());
         Self {
             lane: 0,
@@ -47,9 +59,13 @@ impl<'a, L: Lanes> Bench<'a, L> {
     }
 }
 
-impl<L: Lanes> Equations for Bench<'_, L> {
+impl<L: Lanes> Equations for Bench<L> {
     fn layout(&self) -> &Layout {
         self.system.layout()
+    }
+
+    fn hold_inputs(&mut self, levels: &[(usize, f64)]) {
+        self.system.hold_inputs(levels);
     }
 
     fn set_resting(&mut self, strength: Option<f64>) {

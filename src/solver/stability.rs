@@ -70,9 +70,9 @@ impl Search<'_> {
     /// Estimates of the rates, and whether they are all there are.
     fn rates_near(&mut self, shift: f64) -> Option<(Vec<Complex<f64>>, bool)> {
         let (pattern, snapshot, seed) = (&self.layout.pattern, self.snapshot, self.seed());
-        let matrix: Vec<f64> =
-            snapshot.conductance.iter().zip(&snapshot.capacitance).map(|(g, c)| g + shift * c).collect();
-        let factors = self.real.factor(pattern, &matrix).ok()?;
+        let mut matrix = Vec::new();
+snapshot.pencil(shift, &mut matrix);
+let factors = self.real.factor(pattern, &matrix).ok()?;
         let mut stored = vec![0.0; seed.len()];
         let mut apply = |vector: &DVector<f64>| {
             let mut image = DVector::zeros(vector.len());
@@ -122,9 +122,9 @@ impl Search<'_> {
         let (mut stored, mut image) = (vec![Complex::default(); vector.len()], DVector::zeros(vector.len()));
         for _ in 0..6 {
             let shift = rate * (1.0 + 1e-7);
-            let matrix: Vec<_> =
-                snapshot.conductance.iter().zip(&snapshot.capacitance).map(|(g, c)| g + shift * c).collect();
-            let factors = self.complex.factor(pattern, &matrix).ok()?;
+            let mut matrix = Vec::new();
+snapshot.pencil(shift, &mut matrix);
+let factors = self.complex.factor(pattern, &matrix).ok()?;
             let mut improved = rate;
             for _ in 0..3 {
                 pattern.multiply(&snapshot.capacitance, vector.as_slice(), &mut stored);

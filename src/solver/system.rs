@@ -148,6 +148,8 @@ pub(crate) trait System<L: Lanes> {
     /// Moves one lane's inputs on to the stretch that starts at or holds `time`. Before any time,
     /// at minus infinity, they have the values that the start is found with.
     fn enter(&mut self, lane: usize, time: f64) -> Stretch;
+    /// Makes every input steady, at its listed level if it has one.
+    fn hold_inputs(&mut self, levels: &[(usize, f64)]);
     /// `Some(strength)` poses the problem of rest, with all sources scaled; `None` restores the running system.
     fn set_resting(&mut self, strength: Option<f64>);
 }

@@ -24,7 +24,7 @@ pub(crate) type Observer<'a> = &'a mut dyn FnMut(usize, &Piece) -> ControlFlow<(
 
 /// Runs one task in each of the first lanes of the system.
 pub(crate) fn simulate<L: Lanes>(
-    system: &mut dyn System<L>,
+    system: Box<dyn System<L>>,
     tasks: Vec<Task>,
     observer: Observer,
 ) -> Vec<Report> {
@@ -65,10 +65,9 @@ pub(crate) fn simulate<L: Lanes>(
 /// Pivots from the lane's own values at a typical step, so that they do not depend on its neighbours.
 fn plan<L: Lanes>(bench: &mut Bench<L>, lane: usize, course: &mut Course) -> Result<Arc<Plan>, Failure> {
     let rate = (GAMMA * 1e-4 * course.task.duration).recip();
-    let snapshot = course.newton.inspect(bench.lane(lane), 0.0, &course.state);
-    let matrix: Vec<f64> =
-        snapshot.conductance.iter().zip(&snapshot.capacitance).map(|(g, c)| g + rate * c).collect();
-    let layout = bench.system.layout();
+    let mut matrix = Vec::new();
+ course.newton.inspect(bench.lane(lane), 0.0, &course.state).pencil(rate, &mut matrix);
+let layout = bench.system.layout();
     let plan = course.newton.lu.plan(&layout.pattern, &matrix).map_err(|Singular(slot)| Failure {
         time: 0.0,
         cause: Cause::Singular,
@@ -82,10 +81,10 @@ fn plan<L: Lanes>(bench: &mut Bench<L>, lane: usize, course: &mut Course) -> Res
     Ok(plan)
 }
 
-struct Transient<'a, 'b, L: Lanes> {
-    bench: Bench<'a, L>,
+struct Transient<'a, L: Lanes> {
+    bench: Bench<L>,
     stepper: Rosenbrock<L>,
-    observer: Observer<'b>,
+    observer: Observer<'a>,
     curves: Vec<Curve>,
     /// Whether no lane has moved since the Jacobians were evaluated.
     is_linearized: bool,
@@ -103,7 +102,7 @@ enum Sequel {
     Stalled,
 }
 
-impl<L: Lanes> Transient<'_, '_, L> {
+impl<L: Lanes> Transient<'_, L> {
     fn run(&mut self, courses: &mut [Course]) {
         for (lane, course) in courses.iter_mut().enumerate().filter(|(_, course)| course.ending.is_none()) {
             self.stepper.begin(lane, &course.state);
@@ -128,13 +127,13 @@ impl<L: Lanes> Transient<'_, '_, L> {
                 lands[lane] = proposal.1;
             }
             if !std::mem::replace(&mut self.is_linearized, true) {
-                self.stepper.linearize(self.bench.system, time);
+                self.stepper.linearize(&mut *self.bench.system, time);
             }
             if !is_factored {
                 self.factor(courses, step);
             }
             is_factored = self.bench.system.layout().is_linear;
-            let error = self.stepper.attempt(self.bench.system, time, step);
+            let error = self.stepper.attempt(&mut *self.bench.system, time, step);
             let (mut accepted, mut sequels) = (L::splat(0.0), [Sequel::Nothing; BATCH]);
             for (lane, course) in courses.iter_mut().enumerate().filter(|(_, course)| course.ending.is_none())
             {
@@ -165,7 +164,7 @@ impl<L: Lanes> Transient<'_, '_, L> {
 
     /// A lane that the pivots have ceased to suit gets new ones if it is alone, and else leaves the batch.
     fn factor(&mut self, courses: &mut [Course], step: L) {
-        self.stepper.factor(self.bench.system, step);
+        self.stepper.factor(&*self.bench.system, step);
         let (stepper, pattern) = (&mut self.stepper, &self.bench.system.layout().pattern);
         for (lane, course) in courses.iter_mut().enumerate().filter(|(_, course)| course.ending.is_none()) {
             course.statistics.factorizations += 1;

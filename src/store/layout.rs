@@ -60,7 +60,7 @@ impl TableKind {
     }
 
     /// The group of the table of this kind that has `earlier` ones before it.
-    pub(super) fn group(self, earlier: usize) -> String {
+    pub(crate) fn group(self, earlier: usize) -> String {
         let stem = match self {
             Self::Traces => "traces",
             Self::OperatingPoint => "op",

@@ -38,6 +38,11 @@ impl ResultFile {
         Self::open_with(path.as_ref(), chosen::open)
     }
 
+    /// Whether a path has the extension of a result file.
+    pub fn is_named_like_one(path: impl AsRef<Path>) -> bool {
+        matches!(super::extension(path.as_ref()).as_str(), "h5" | "hdf5")
+    }
+
     pub(super) fn open_with(path: &Path, open: fn(&Path) -> Fallible<Box<dyn Source>>) -> Result<Self> {
         let load = || {
             let mut signature = Vec::new();

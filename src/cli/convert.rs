@@ -1,0 +1,20 @@
+use std::path::PathBuf;
+
+use astable::{Error, Model, ResultFile};
+
+use super::Written;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A model or a result
+    input: PathBuf,
+    /// What to write, in the format of its extension; a result's model can be had as .ron or .cir
+    output: PathBuf,
+}
+
+pub fn execute(Arguments { input, output }: &Arguments) -> Result<Written, Error> {
+    if ResultFile::is_named_like_one(input) && !Model::is_named_like_one(output) {
+        return ResultFile::open(input)?.export(output).map(Written);
+    }
+    Ok(Written(vec![Model::load(input)?.save(output)?]))
+}

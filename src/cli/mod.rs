@@ -1,0 +1,124 @@
+//! Arguments in, library call, text out. One file a command.
+
+mod check;
+mod convert;
+mod new;
+mod plot;
+mod run;
+mod show;
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use astable::{Error, Model};
+use clap::{Args, Parser, Subcommand};
+use serde_json::{Value, json};
+
+/// Simulates transistor circuits and their neural analogs.
+#[derive(Parser)]
+#[command(version)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    /// Print one JSON object, in SI units, instead of text
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Simulate a model, store its traces and print its measures
+    #[command(after_help = "Example: astable run astable.ron --set rf=64k --plot astable.svg")]
+    Run(run::Arguments),
+    /// Report every mistake in a model, or else its size, parameters and operating point
+    #[command(after_help = "Example: astable check astable.ron")]
+    Check(ModelArguments),
+    /// Draw a result file
+    #[command(after_help = "Example: astable plot astable.h5 -o astable.png --signal 'v(a)'")]
+    Plot(plot::Arguments),
+    /// Convert a model between .ron and .cir, or a result to .csv or .raw
+    #[command(after_help = "Example: astable convert astable.h5 astable.csv")]
+    Convert(convert::Arguments),
+    /// List the bundled models, or write one to edit
+    #[command(after_help = "Example: astable new astable")]
+    New(new::Arguments),
+}
+
+#[derive(Args)]
+struct ModelArguments {
+    /// A .ron model, a SPICE deck, or a result whose model is to be used again
+    file: PathBuf,
+    /// Override a parameter, an element's value or a field, such as rf=64k, r1=1k or em.bf=50
+    #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
+    set: Vec<(String, String)>,
+    /// How long to simulate, such as 20s or 5ms
+    #[arg(long, value_name = "TIME")]
+    duration: Option<String>,
+}
+
+fn assignment(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=').map(|(name, value)| (name.into(), value.into())).ok_or("expected NAME=VALUE, such as rf=64k")
+}
+
+impl ModelArguments {
+    fn load(&self) -> Result<Model, Error> {
+        let mut model = Model::load(&self.file)?;
+        self.set.iter().try_for_each(|(name, value)| model.set(name, value))?;
+        self.duration.iter().try_for_each(|duration| model.set_duration(duration))?;
+        Ok(model)
+    }
+}
+
+/// What a command has to say, for people or for programs.
+trait Answer {
+    fn text(&self) -> String;
+    fn json(&self) -> Value;
+}
+
+/// The answer of a command that only writes files.
+struct Written(Vec<PathBuf>);
+
+impl Answer for Written {
+    fn text(&self) -> String {
+        self.0.iter().map(|path| format!("wrote {}\n", path.display())).collect()
+    }
+
+    fn json(&self) -> Value {
+        let paths: Vec<_> = self.0.iter().map(|path| path.to_string_lossy()).collect();
+        json!({ "status": "complete", "output": paths.first(), "outputs": paths })
+    }
+}
+
+pub fn main() -> ExitCode {
+    let Arguments { command, json } = Arguments::parse();
+    let render = |answer: &dyn Answer| if json { format!("{}\n", answer.json()) } else { answer.text() };
+    let outcome = match command {
+        Command::Run(arguments) => run::execute(&arguments).map(|answer| render(&answer)),
+        Command::Check(arguments) => check::execute(&arguments).map(|answer| render(&answer)),
+        Command::Plot(arguments) => plot::execute(&arguments).map(|answer| render(&answer)),
+        Command::Convert(arguments) => convert::execute(&arguments).map(|answer| render(&answer)),
+        Command::New(arguments) => new::execute(&arguments).map(|answer| render(&*answer)),
+    };
+    let (text, code) = outcome.map_or_else(|error| fail(&error, json), |text| (text, 0));
+    match std::io::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => ExitCode::FAILURE,
+        _ => ExitCode::from(code),
+    }
+}
+
+/// Tells of an error, and returns what goes to standard output and the exit code.
+fn fail(error: &Error, json: bool) -> (String, u8) {
+    let (status, code, partial) = match error {
+        Error::Input(_) | Error::Read { .. } => ("invalid", 2, None),
+        Error::Interrupted { partial } => ("interrupted", 130, partial.as_ref()),
+        Error::Run(breakdown) => ("failed", 1, breakdown.partial.as_ref()),
+        _ => ("failed", 1, None),
+    };
+    let message = error.to_string();
+    let prefix = if matches!(error, Error::Input(_)) { "" } else { "error: " };
+    // With standard error closed there is nowhere left to report to; the exit code still tells.
+    let _ = writeln!(std::io::stderr(), "{prefix}{}", message.trim_end());
+    let object = json!({ "status": status, "output": partial.map(|path| path.to_string_lossy()), "error": message });
+    (if json { format!("{object}\n") } else { String::new() }, code)
+}

@@ -1,0 +1,114 @@
+//! Getting a [`Model`] from a file, a text or the bundled ones, changing it, and saving it.
+
+use std::path::{Path, PathBuf};
+
+use crate::error::{Error, Mistake, Result, Span};
+use crate::formats::Format;
+use crate::model::Model;
+use crate::store::{Destination, ResultFile, extension};
+use crate::study::Checked;
+
+/// A model that ships inside the program.
+#[derive(Clone, Copy, Debug)]
+pub struct Bundled {
+    /// The name of its file, without `.ron`.
+    pub name: &'static str,
+    /// The file.
+    pub text: &'static str,
+}
+
+macro_rules! bundled {
+    ($($name:literal),+) => {
+        &[$(Bundled { name: $name, text: include_str!(concat!("../netlists/", $name, ".ron")) }),+]
+    };
+}
+
+impl Bundled {
+    /// All of them.
+    pub const ALL: &[Self] = bundled!("astable", "astable_plain", "astable_textbook", "astable_knob");
+
+    /// The one of that name, with or without `.ron`.
+    pub fn find(name: &str) -> Result<Self> {
+        let name = name.strip_suffix(".ron").unwrap_or(name);
+        Self::ALL.iter().copied().find(|bundled| bundled.name == name).ok_or_else(|| {
+            let names = Self::ALL.iter().map(|bundled| bundled.name);
+            Mistake::new(Span::NONE, format!("no bundled model is named `{name}`")).suggest(name, names).into()
+        })
+    }
+
+    /// Writes it out to be edited: to `file`, or else to a new file in the current folder.
+    pub fn write(self, file: Option<&Path>) -> Result<PathBuf> {
+        let destination = match file {
+            Some(file) => Destination::replacing(file, &[])?,
+            None => Destination::fresh(Path::new(""), self.name, "ron")?,
+        };
+        destination.write(self.text.as_bytes())
+    }
+}
+
+/// A reader's mistakes are reported together with those that checking finds.
+fn accept((model, mistakes): (Model, Vec<Mistake>)) -> Result<Model> {
+    if !mistakes.is_empty() {
+        Checked::new(&model, mistakes)?;
+    }
+    Ok(model)
+}
+
+impl Model {
+    /// Reads a `.ron` file, a SPICE deck, or the model stored in a result file.
+    ///
+    /// Names, units and connections are checked when it is run, after any [`set`](Self::set).
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        if ResultFile::is_named_like_one(path) {
+            let model = accept(Format::Ron.parse(&path.join("model"), ResultFile::open(path)?.model())?)?;
+            return Ok(Self { files: vec![path.into()], ..model });
+        }
+        let unknown = || Error::read(path, "a model's name ends in .ron, in .cir or another SPICE extension, or in .h5");
+        accept(Format::of(path).ok_or_else(unknown)?.read(path)?)
+    }
+
+    /// Reads the text of a `.ron` file.
+    pub fn from_ron(text: &str) -> Result<Self> {
+        accept(Format::Ron.parse(Path::new("model"), text)?)
+    }
+
+    /// One of the [`Bundled`] models.
+    pub fn bundled(name: &str) -> Result<Self> {
+        Self::from_ron(Bundled::find(name)?.text)
+    }
+
+    /// Whether a path has the extension of a model file.
+    pub fn is_named_like_one(path: impl AsRef<Path>) -> bool {
+        Format::of(path.as_ref()).is_some()
+    }
+
+    /// The title.
+    pub fn title(&self) -> &str {
+        &self.title
+    }
+
+    /// The files that it was read from.
+    pub fn files(&self) -> &[PathBuf] {
+        &self.files
+    }
+
+    /// Overrides a parameter (`rf`), an element's value (`r1`) or a field (`em.bf`) with a quantity or an expression.
+    pub fn set(&mut self, name: &str, value: &str) -> Result<()> {
+        self.override_value(name, value).map_err(|mistake| self.sources.reject(vec![mistake]))
+    }
+
+    /// Sets the duration of every transient, adding one if there is none.
+    pub fn set_duration(&mut self, duration: &str) -> Result<()> {
+        self.override_duration(duration).map_err(|mistake| self.sources.reject(vec![mistake]))
+    }
+
+    /// Checks the model and writes it in the format of the path's extension, never over a file that it came from.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<PathBuf> {
+        let path = path.as_ref();
+        let unknown = || Error::input(format!("a model can be written as .ron or .cir, but not as `.{}`", extension(path)));
+        let format = Format::of(path).ok_or_else(unknown)?;
+        Checked::new(self, Vec::new())?;
+        Destination::replacing(path, &self.files)?.write(format.write(self)?.as_bytes())
+    }
+}

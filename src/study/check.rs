@@ -1,0 +1,102 @@
+//! What can be said of a model without running it.
+
+use std::f64::consts::TAU;
+
+use nalgebra::Complex;
+
+use super::checked::Checked;
+use super::steady::Resting;
+use crate::error::{Error, Result};
+use crate::expr::quantity;
+use crate::model::Model;
+use crate::model::netlist::Probe;
+use crate::store::Column;
+
+/// A model that has no mistakes, in brief.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Summary {
+    /// The model's title.
+    pub title: String,
+    /// The number of elements, with subcircuits expanded.
+    pub elements: usize,
+    /// The number of nodes, not counting ground.
+    pub nodes: usize,
+    /// The number of equations that are solved.
+    pub unknowns: usize,
+    /// The parameters that are constants, with their values in SI.
+    pub parameters: Vec<(Column, f64)>,
+    /// The recorded signals, with their values at the operating point if there is one.
+    pub signals: Vec<(Column, Option<f64>)>,
+    /// That of the operating point, if there is one.
+    pub stability: Option<Stability>,
+    /// What the user should know, such as why there is no operating point.
+    pub notes: Vec<String>,
+}
+
+/// Whether small disturbances of an operating point die away.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Stability {
+    /// None grows.
+    Stable,
+    /// The fastest-growing one goes as `exp(growth t)`.
+    Unstable {
+        /// In 1/s.
+        growth: f64,
+        /// In hertz; zero if it does not oscillate.
+        frequency: f64,
+    },
+}
+
+impl Stability {
+    fn of(rate: Complex<f64>) -> Self {
+        let oscillates = rate.im.abs() > 1e-6 * rate.re;
+        Self::Unstable { growth: rate.re, frequency: if oscillates { rate.im.abs() / TAU } else { 0.0 } }
+    }
+
+    fn growth(self) -> Option<String> {
+        let Self::Unstable { growth, frequency } = self else { return None };
+        let what = if frequency > 0.0 { format!("an oscillation at {}", quantity(frequency, "Hz")) } else { "a disturbance".into() };
+        Some(format!("{what} doubles every {}", quantity(std::f64::consts::LN_2 / growth, "s")))
+    }
+}
+
+impl std::fmt::Display for Stability {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.write_str(&self.growth().map_or("stable".into(), |growth| format!("unstable: {growth}")))
+    }
+}
+
+pub(super) fn describe_growth(rate: Complex<f64>) -> String {
+    Stability::of(rate).growth().unwrap_or_default()
+}
+
+impl Model {
+    /// Reports every mistake in the model, or else describes it and its operating point.
+    pub fn check(&self) -> Result<Summary> {
+        let checked = Checked::new(self, Vec::new())?;
+        let (netlist, mut notes) = (&checked.netlist, checked.notes());
+        let probes: Vec<&Probe> = netlist.record.iter().collect();
+        let mut resting = Resting::new(&checked, &probes, &[])?;
+        let found = match checked.topology.obstacles_to_rest.first() {
+            Some(obstacle) => Err(obstacle.message.clone()),
+            None => match resting.solve(&checked, &probes, &[], || "at the operating point".into()) {
+                Err(Error::Run(breakdown)) if netlist.initial.is_some() => Err(breakdown.cause),
+                outcome => Ok(outcome?),
+            },
+        };
+        let values = found.map(|()| resting.values()).map_err(|why| notes.push(format!("there is no operating point: {why}"))).ok();
+        let constant = |(name, value): &(String, crate::expr::Typed)| Some((Column::new(name, value.dimension.symbol()), value.term.constant()?));
+        let signal = |(index, probe): (usize, &&Probe)| (Column::new(&probe.name.text, probe.unit()), values.as_ref().map(|values| values[index]));
+        Ok(Summary {
+            title: self.title.clone(),
+            elements: netlist.elements.len(),
+            nodes: netlist.nodes.len() - 1,
+            unknowns: resting.assembly.size(),
+            parameters: netlist.parameters.iter().filter_map(constant).collect(),
+            signals: probes.iter().enumerate().map(signal).collect(),
+            stability: values.is_some().then(|| resting.unstable_mode().map_or(Stability::Stable, |mode| Stability::of(mode.rate))),
+            notes,
+        })
+    }
+}

@@ -1,0 +1,85 @@
+//! A model in which no mistake could be found.
+
+use super::meters;
+use crate::circuit::{Assembly, Topology};
+use crate::error::{Error, Mistake, Result};
+use crate::expr::{Rule, Typed, Variable, quantity};
+use crate::model::netlist::{Netlist, Probe};
+use crate::model::schema::Kind;
+use crate::model::{Model, flatten};
+use crate::solver::Failure;
+
+pub(crate) struct Checked<'a> {
+    pub model: &'a Model,
+    pub netlist: Netlist,
+    pub topology: Topology,
+}
+
+impl<'a> Checked<'a> {
+    /// Fails with all the mistakes that there are, `earlier` ones from the reader included.
+    pub fn new(model: &'a Model, mut earlier: Vec<Mistake>) -> Result<Self> {
+        if model.damaged {
+            return Err(model.sources.reject(earlier));
+        }
+        let (mut netlist, mut mistakes) = flatten(model);
+        let mut topology = Topology::new(&netlist);
+        mistakes.append(&mut earlier);
+        mistakes.append(&mut topology.mistakes);
+        let needs_rest = |kind| kind != Kind::Transient || netlist.initial.is_none();
+        if netlist.analyses.iter().any(|analysis| needs_rest(analysis.kind())) {
+            mistakes.extend(topology.obstacles_to_rest.iter().cloned());
+        }
+        mistakes.extend(meters::mistakes(&netlist));
+        mistakes.extend(guard_mistakes(&netlist));
+        if netlist.elements.is_empty() && mistakes.is_empty() {
+            mistakes.push(Mistake::new(crate::error::Span::NONE, "the model has no elements"));
+        }
+        if !mistakes.is_empty() {
+            return Err(model.sources.reject(mistakes));
+        }
+        netlist.record_defaults();
+        Ok(Self { model, netlist, topology })
+    }
+
+    /// What the reader and the checks have to tell.
+    pub(super) fn notes(&self) -> Vec<String> {
+        let mut notes = self.model.notes.clone();
+        if let Some(island) = self.topology.islands.first().filter(|_| self.netlist.initial.is_none() && self.netlist.hold.is_empty()) {
+            let node = &self.netlist.nodes[island[0] as usize].text;
+            notes.push(format!("only capacitors join the node `{node}` to the rest, so it is taken to hold no net charge"));
+        }
+        notes
+    }
+
+    pub(super) fn reject(&self, mistake: Mistake) -> Error {
+        self.model.sources.reject(vec![mistake])
+    }
+
+    pub(super) fn assemble(&self, probes: &[&Probe], swept: &[usize]) -> Result<Assembly> {
+        let values: Vec<Typed> = probes.iter().map(|probe| probe.value).collect();
+        let mut assembly = Assembly::new(&self.netlist, &self.topology, &values, swept);
+        if assembly.mistakes.is_empty() { Ok(assembly) } else { Err(self.model.sources.reject(std::mem::take(&mut assembly.mistakes))) }
+    }
+
+    pub(super) fn explain(&self, assembly: &Assembly, probes: &[&Probe], failure: Failure, moment: String) -> Error {
+        let names: Vec<&str> = probes.iter().map(|probe| probe.name.text.as_str()).collect();
+        Error::Run(Box::new(assembly.explain(&self.netlist, &names, failure, moment)))
+    }
+}
+
+/// Samples each guarded function of time, so that most excursions are found before the run and with their line.
+fn guard_mistakes(netlist: &Netlist) -> impl Iterator<Item = Mistake> {
+    const SAMPLES: u32 = 100;
+    let transients = netlist.analyses.iter().filter(|analysis| analysis.kind() == Kind::Transient);
+    let duration = transients.filter_map(|transient| transient.optional("duration")).fold(0.0, f64::max);
+    netlist.graph.latches.iter().zip(&netlist.latch_owners).filter_map(move |(latch, owner)| {
+        let Rule::Guard { low, high } = latch.rule else { return None };
+        let at = |time| (time, netlist.graph.evaluate(latch.watched, &|variable| if variable == Variable::Time { time } else { f64::NAN }));
+        let is_of_time_alone = netlist.graph.variables_of(latch.watched) == [Variable::Time];
+        let mut samples = (0..=SAMPLES).filter(|_| is_of_time_alone).map(|sample| at(duration * f64::from(sample) / f64::from(SAMPLES)));
+        let (time, value) = samples.find(|(_, value)| !(low - 1e-12..=high + 1e-12).contains(value))?;
+        let (time, value) = (quantity(time, "s"), quantity(value, ""));
+        let message = format!("the position of `{}` must be from {low} to {high}, but at t = {time} it is {value}", owner.text);
+        Some(Mistake::new(owner.span, message).help("`clamp(x, 0, 1)` stops a knob at its ends"))
+    })
+}

@@ -1,0 +1,16 @@
+//! The questions that can be put to a model: each is a thin driver over the solver, the measures and the store.
+
+mod ac;
+mod agenda;
+mod batch;
+mod check;
+mod checked;
+mod meters;
+mod recorder;
+mod run;
+mod steady;
+mod transient;
+
+pub use check::{Stability, Summary};
+pub(crate) use checked::Checked;
+pub use run::{Output, Run, RunOptions};

@@ -1,0 +1,91 @@
+//! A transient analysis: the solver's pieces go to the meters and the store as they are made.
+
+use std::ops::ControlFlow;
+
+use super::agenda::Agenda;
+use super::checked::Checked;
+use super::meters::{Findings, Meters};
+use super::recorder::Recorder;
+use super::run::Session;
+use crate::circuit::Assembly;
+use crate::curve::{Curve, Piece};
+use crate::error::{Error, Mistake, Result};
+use crate::expr::quantity;
+use crate::solver::{Ending, Finding, Report};
+use crate::store::{Column, TableKind, TableLayout};
+
+const MOST_SAMPLES: f64 = 1e9;
+
+/// One lane's measures, over the part of the run that counts.
+pub(super) struct Watch {
+    meters: Meters,
+    from: f64,
+    trimmed: Vec<Curve>,
+}
+
+impl Watch {
+    pub fn new(checked: &Checked, agenda: &Agenda) -> Result<Self> {
+        let transient = agenda.analysis;
+        let (from, duration) = (transient.number("record_from"), transient.number("duration"));
+        if from >= duration {
+            return Err(checked.reject(Mistake::new(transient.span_of("record_from"), "recording would start after the run has ended")));
+        }
+        if transient.optional("sample").is_some_and(|sample| (duration - from) / sample > MOST_SAMPLES) {
+            let message = format!("this asks for more than the limit of {MOST_SAMPLES:e} samples");
+            return Err(checked.reject(Mistake::new(transient.span_of("sample"), message)));
+        }
+        Ok(Self { meters: Meters::new(&checked.netlist, agenda, false), from, trimmed: Vec::new() })
+    }
+
+    /// Measures what counts of a piece, and returns that.
+    pub fn observe<'a>(&'a mut self, piece: &Piece<'a>) -> Option<Piece<'a>> {
+        let mut piece = Some(*piece).filter(|piece| piece.end > self.from)?;
+        if piece.start < self.from {
+            let fraction = (self.from - piece.start) / (piece.end - piece.start);
+            self.trimmed = piece.curves.iter().map(|curve| curve.part(fraction, 1.0)).collect();
+            piece = Piece { start: self.from, end: piece.end, curves: &self.trimmed };
+        }
+        self.meters.observe(&piece);
+        Some(piece)
+    }
+
+    pub fn finish(self, checked: &Checked, agenda: &Agenda, assembly: &Assembly, report: &Report, findings: &mut Findings) -> Result<()> {
+        const MOST_NOTES: usize = 3;
+        findings.notes.extend(report.findings.iter().take(MOST_NOTES).map(describe));
+        self.meters.finish(&checked.netlist, "s", findings);
+        match report.ending {
+            Ending::Complete => Ok(()),
+            Ending::Failed(failure) => Err(checked.explain(assembly, &agenda.probes, failure, format!("at t = {}", quantity(failure.time, "s")))),
+            Ending::Stopped | Ending::Unsuited => Err(Error::Interrupted { partial: None }),
+        }
+    }
+}
+
+fn describe(finding: &Finding) -> String {
+    let (growth, time) = (super::check::describe_growth(finding.rate), quantity(finding.time, "s"));
+    match (finding.was_nudged, finding.time == 0.0) {
+        (true, true) => format!("the operating point is unstable ({growth}), so the run starts nudged off it, as noise would do"),
+        (true, false) => format!("by t = {time} the circuit was resting on an unstable state ({growth}), so it was nudged off it, as noise would do"),
+        (false, _) => format!("by t = {time} the given start has led to an unstable state ({growth}), which a real circuit would leave; start it off balance to see that"),
+    }
+}
+
+pub(super) fn run(session: &mut Session, agenda: &Agenda) -> Result<()> {
+    let checked = session.checked;
+    let mut watch = Watch::new(checked, agenda)?;
+    let assembly = checked.assemble(&agenda.probes, &[])?;
+    let signals = agenda.columns();
+    let mut recorder = Recorder::new(&signals, watch.from, agenda.analysis.optional("sample"));
+    session.begin(TableLayout { kind: TableKind::Traces, axis: Column::new("time", "s"), outer: None, signals })?;
+    let mut stored = Ok(());
+    let task = assembly.task(&checked.netlist, agenda.analysis);
+    let reports = Assembly::simulate(&[&assembly], vec![task], &mut |_, piece| {
+        if let (Some(piece), Some(writer)) = (watch.observe(piece), &mut session.writer) {
+            stored = recorder.record(&piece, writer);
+        }
+        if stored.is_err() || session.options.is_interrupted() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    });
+    stored?;
+    session.statistics += reports[0].statistics;
+    watch.finish(checked, agenda, &assembly, &reports[0], &mut session.findings)
+}
