@@ -17,8 +17,8 @@ pub(super) fn export(result: &ResultFile, path: &Path) -> Result<Vec<PathBuf>> {
         "raw" => export_raw,
         _ => return Err(Error::input(format!("cannot export to {}: use .csv or .raw", path.display()))),
     };
-    if result.tables().is_empty() {
-        return Err(Error::input(format!("{} holds no signals to export", result.path().display())));
+    if result.tables().iter().all(|table| table.rows() == 0) {
+        return Err(Error::input(format!("{} holds no values to export", result.path().display())));
     }
     export(result, path)?.into_iter().map(Destination::commit).collect()
 }

@@ -59,6 +59,15 @@ impl TableKind {
         if self == Self::AcSweep { 2 } else { 1 }
     }
 
+    pub(crate) fn title(self) -> &'static str {
+        match self {
+            Self::Traces => "Transient",
+            Self::OperatingPoint => "Operating point",
+            Self::DcSweep => "DC sweep",
+            Self::AcSweep => "AC sweep",
+        }
+    }
+
     /// The group of the table of this kind that has `earlier` ones before it.
     pub(super) fn group(self, earlier: usize) -> String {
         let stem = match self {

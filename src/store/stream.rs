@@ -7,10 +7,14 @@
 use super::backend::{Chunking, Data, Fallible, Sink, storable};
 use super::layout::{Column, Names, TableKind, TableLayout};
 
-/// Bounds on the buffer. More rows than this would only touch more memory, and pad the last chunk more.
-const MOST_ROWS: usize = 8192;
-const FEWEST_ROWS: usize = 64;
-const MOST_BYTES: usize = 16 << 20;
+/// How many rows of so many numbers to buffer.
+///
+/// A small buffer touches few fresh pages and pads the last chunk little; but short chunks are slow to read, so
+/// a very wide table gets more memory.
+fn capacity(width: usize) -> usize {
+    let rows_in = |megabytes: usize| (megabytes << 20) / (size_of::<f64>() * width);
+    rows_in(4).clamp(rows_in(24).clamp(32, 256), 8192)
+}
 
 /// Fills a group with datasets, each named and labelled after a column. Scales come first, slowest axis first.
 pub(super) struct Members<'a, S: Sink> {
@@ -59,7 +63,7 @@ impl<'a, S: Sink> Members<'a, S> {
     ) -> Fallible<S::Dataset> {
         let (dataset, _) = self.labelled(column, create)?;
         if !self.scales.is_empty() {
-            self.sink.attach(&dataset, &mut self.scales)?;
+            self.sink.attach(&dataset, &self.scales)?;
         }
         Ok(dataset)
     }
@@ -108,7 +112,7 @@ impl<S: Sink> Stream<S> {
         let (columns, parts) = (layout.signals.len() + 1, layout.kind.parts());
         let capacity = match layout.kind {
             TableKind::OperatingPoint => 1,
-            _ => (MOST_BYTES / (8 * parts * columns)).clamp(FEWEST_ROWS, MOST_ROWS),
+            _ => capacity(parts * columns),
         };
         // An odd number of cache lines, or a row's values would all compete for one set of the cache.
         let stride = ((capacity * parts).div_ceil(8) | 1) * 8;

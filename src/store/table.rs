@@ -109,12 +109,16 @@ impl Table {
         self.read_axis(0..self.rows())
     }
 
+    /// The place in [`TableLayout::signals`] of the signal of that name.
+    pub fn place(&self, name: &str) -> Option<usize> {
+        self.layout.signals.iter().position(|column| column.name == name)
+    }
+
     /// All of the signal of that name.
     pub fn signal(&self, name: &str) -> Result<Vec<f64>> {
         let names = self.layout.signals.iter().map(|column| column.name.as_str());
         let unknown = || Mistake::new(Span::NONE, format!("/{} has no signal `{name}`", self.name));
-        let index =
-            names.clone().position(|other| other == name).ok_or_else(|| unknown().suggest(name, names))?;
+        let index = self.place(name).ok_or_else(|| unknown().suggest(name, names))?;
         self.read(index, 0..self.rows())
     }
 

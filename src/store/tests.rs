@@ -157,12 +157,23 @@ fn nested_sweeps_survive_whole_or_cut_short() {
 fn awkward_and_numerous_names_survive() {
     let long = "µ".repeat(300);
     let mut names = vec!["v(/a)", "v(%2Fa)", "time", "time", ".", "..", "", " a ", "a\nb", &long, &long[2..]];
-    let numbered: Vec<_> = (0..300).rev().map(|node| format!("v({node})")).collect();
+    let numbered: Vec<_> = (0..100).rev().map(|node| format!("v({node})")).collect();
     names.extend(numbered.iter().map(String::as_str));
     Run::of(vec![table(TableKind::Traces, &names, 3)]).round_trips(|result| {
         let stored = backend::rust::open(result.path()).unwrap().members("traces").unwrap();
         assert_eq!(stored[..4], ["time", "v(%2Fa)", "v(%252Fa)", "time%_3"]);
     });
+}
+
+#[test]
+fn lists_too_long_for_one_header_or_index_node_survive() {
+    let names: Vec<_> = (0..4200).map(|node| format!("v({node})")).collect();
+    let names: Vec<_> = names.iter().map(String::as_str).collect();
+    let mut run = Run::of(vec![table(TableKind::Traces, &names, 1), nested(35, 8193, 35 * 8193)]);
+    let fields = (0..100).rev().map(|count| (format!("n{count}"), Reading::Count(count))).collect();
+    run.measures = vec![Outcome { name: "many".into(), fields, series: Vec::new() }];
+    run.notes = vec!["long ".repeat(20_000), "short".into()];
+    run.round_trips(|_| ());
 }
 
 #[test]

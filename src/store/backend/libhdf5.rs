@@ -181,7 +181,7 @@ impl Sink for File {
         c_string(&dataset.handle, "NAME", name)
     }
 
-    fn attach(&mut self, dataset: &Dataset, scales: &mut [Dataset]) -> Fallible {
+    fn attach(&mut self, dataset: &Dataset, scales: &[Dataset]) -> Fallible {
         let reference = self.handle.reference(&dataset.path)?;
         let mut axes = Vec::new();
         for (scale, dimension) in scales.iter().zip(0..) {

@@ -69,6 +69,7 @@ pub(crate) trait Sink: Sized {
     fn contiguous(&mut self, path: &str, shape: &[usize], data: Data) -> Fallible<Self::Dataset>;
     fn chunked(&mut self, path: &str, chunking: &Chunking) -> Fallible<Self::Dataset>;
     /// Grows the dataset to `chunking.shape`, and stores the whole chunk at `place` in the grid of chunks.
+    /// Chunks come in row-major order, with none left out.
     fn write_chunk(
         &mut self,
         dataset: &Self::Dataset,
@@ -80,7 +81,7 @@ pub(crate) trait Sink: Sized {
     fn label(&mut self, dataset: &Self::Dataset, name: &str, text: &str) -> Fallible;
     fn make_scale(&mut self, dataset: &mut Self::Dataset, name: &str) -> Fallible;
     /// Attaches a scale to each axis, in a time that does not depend on how many datasets share it.
-    fn attach(&mut self, dataset: &Self::Dataset, scales: &mut [Self::Dataset]) -> Fallible;
+    fn attach(&mut self, dataset: &Self::Dataset, scales: &[Self::Dataset]) -> Fallible;
     fn close(self) -> Fallible;
 }
 
