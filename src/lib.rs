@@ -9,5 +9,6 @@ mod store;
 pub use store::{Column, ResultFile, Status, Table, TableKind, TableLayout};
 
 mod plot;
+pub use plot::plot;
 
 pub use error::{Error, Mistake, Mistakes};
