@@ -32,6 +32,7 @@ mod store;
 pub use store::{Column, ResultFile, Status, Table, TableKind, TableLayout};
 
 mod plot;
+pub use plot::plot;
 
 pub use error::{Breakdown, Error, Mistake, Mistakes};
 pub use expr::quantity;

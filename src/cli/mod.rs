@@ -58,7 +58,9 @@ struct ModelArguments {
 }
 
 fn assignment(text: &str) -> Result<(String, String), &'static str> {
-    text.split_once('=').map(|(name, value)| (name.into(), value.into())).ok_or("expected NAME=VALUE, such as rf=64k")
+    text.split_once('=')
+        .map(|(name, value)| (name.into(), value.into()))
+        .ok_or("expected NAME=VALUE, such as rf=64k")
 }
 
 impl ModelArguments {
@@ -119,6 +121,7 @@ fn fail(error: &Error, json: bool) -> (String, u8) {
     let prefix = if matches!(error, Error::Input(_)) { "" } else { "error: " };
     // With standard error closed there is nowhere left to report to; the exit code still tells.
     let _ = writeln!(std::io::stderr(), "{prefix}{}", message.trim_end());
-    let object = json!({ "status": status, "output": partial.map(|path| path.to_string_lossy()), "error": message });
+    let object =
+        json!({ "status": status, "output": partial.map(|path| path.to_string_lossy()), "error": message });
     (if json { format!("{object}\n") } else { String::new() }, code)
 }

@@ -14,12 +14,16 @@ pub fn sections<const COUNT: usize>(parts: [String; COUNT]) -> String {
 
 pub fn table(heading: &str, rows: &[(String, String)]) -> String {
     let Some(width) = rows.iter().map(|(name, _)| name.chars().count()).max() else { return String::new() };
-    rows.iter().fold(format!("{heading}\n"), |text, (name, value)| text + format!("  {name:width$}  {value}").trim_end() + "\n")
+    rows.iter().fold(format!("{heading}\n"), |text, (name, value)| {
+        text + format!("  {name:width$}  {value}").trim_end() + "\n"
+    })
 }
 
 pub fn values<'a>(heading: &str, values: impl ExactSizeIterator<Item = (&'a Column, Option<f64>)>) -> String {
     let more = values.len().saturating_sub(MOST_ROWS);
-    let row = |(column, value): (&Column, Option<f64>)| (column.name.clone(), value.map(|value| quantity(value, &column.unit)).unwrap_or_default());
+    let row = |(column, value): (&Column, Option<f64>)| {
+        (column.name.clone(), value.map(|value| quantity(value, &column.unit)).unwrap_or_default())
+    };
     let last = (more > 0).then(|| ("...".into(), format!("and {more} more, which --json lists")));
     table(heading, &values.take(MOST_ROWS).map(row).chain(last).collect::<Vec<_>>())
 }
@@ -38,12 +42,15 @@ fn reading(reading: &Reading) -> Option<String> {
 
 /// Measures of one value share a table; each of the others has its own, without its undefined fields.
 pub fn measures(outcomes: &[Outcome]) -> String {
-    let single = |outcome: &Outcome| Some((outcome.name.clone(), reading(outcome.get("value")?).unwrap_or("undefined".into())));
+    let single = |outcome: &Outcome| {
+        Some((outcome.name.clone(), reading(outcome.get("value")?).unwrap_or("undefined".into())))
+    };
     let own_table = |outcome: &Outcome| {
         let rows = outcome.fields.iter().filter_map(|(name, value)| Some((name.clone(), reading(value)?)));
         table(&outcome.name, &rows.collect::<Vec<_>>()) + "\n"
     };
-    let others: String = outcomes.iter().filter(|outcome| outcome.get("value").is_none()).map(own_table).collect();
+    let others: String =
+        outcomes.iter().filter(|outcome| outcome.get("value").is_none()).map(own_table).collect();
     others + &table("measures", &outcomes.iter().filter_map(single).collect::<Vec<_>>())
 }
 
@@ -53,7 +60,9 @@ pub fn measures_json(outcomes: &[Outcome]) -> Value {
         Reading::Count(count) => Value::from(*count),
         Reading::Text(text) => Value::from(text.as_str()),
     };
-    let fields = |outcome: &Outcome| outcome.fields.iter().map(|(name, reading)| (name, value(reading))).collect::<Value>();
+    let fields = |outcome: &Outcome| {
+        outcome.fields.iter().map(|(name, reading)| (name, value(reading))).collect::<Value>()
+    };
     outcomes.iter().map(|outcome| (&outcome.name, fields(outcome))).collect()
 }
 

@@ -7,7 +7,11 @@ use super::graph::{Graph, Latch, Node, Operation, Term, Variable};
 
 impl Graph {
     /// The value of arithmetic on complex variables; none if `term` does anything else.
-    pub fn evaluate_complex(&self, term: Term, value_of: &impl Fn(Variable) -> Option<Complex<f64>>) -> Option<Complex<f64>> {
+    pub fn evaluate_complex(
+        &self,
+        term: Term,
+        value_of: &impl Fn(Variable) -> Option<Complex<f64>>,
+    ) -> Option<Complex<f64>> {
         if let Some(variable) = self.as_variable(term) {
             return value_of(variable);
         }
@@ -19,14 +23,16 @@ impl Graph {
         for index in self.reachable([term]) {
             let value = match self.nodes[index as usize] {
                 Node::Variable(variable) => value_of(variable)?,
-                Node::Operation(operation, operands) => match (operation, operands.map(|operand| read(operand, &known))) {
-                    (Operation::Add, [a, b, _]) => a + b,
-                    (Operation::Subtract, [a, b, _]) => a - b,
-                    (Operation::Multiply, [a, b, _]) => a * b,
-                    (Operation::Divide, [a, b, _]) => a / b,
-                    (Operation::Abs, [a, ..]) => a.modulus().into(),
-                    _ => return None,
-                },
+                Node::Operation(operation, operands) => {
+                    match (operation, operands.map(|operand| read(operand, &known))) {
+                        (Operation::Add, [a, b, _]) => a + b,
+                        (Operation::Subtract, [a, b, _]) => a - b,
+                        (Operation::Multiply, [a, b, _]) => a * b,
+                        (Operation::Divide, [a, b, _]) => a / b,
+                        (Operation::Abs, [a, ..]) => a.modulus().into(),
+                        _ => return None,
+                    }
+                }
             };
             known.insert(index, value);
         }
@@ -66,4 +72,3 @@ impl Graph {
         read(term, known)
     }
 }
-

@@ -93,14 +93,28 @@ impl Netlist {
         if !std::mem::take(&mut self.records_all) {
             return;
         }
-        let voltages = self.nodes.iter().enumerate().skip(1).map(|(node, name)| (name, "v", Signal::Voltage(node as NodeId), Unit::VOLT));
-        let inductors = self.elements.iter().enumerate().filter(|(_, (_, element))| element.kind() == Kind::Inductor);
-        let currents = inductors.map(|(element, (name, _))| (name, "i", Signal::Current { element, terminal: 0 }, Unit::AMPERE));
+        let voltages = self
+            .nodes
+            .iter()
+            .enumerate()
+            .skip(1)
+            .map(|(node, name)| (name, "v", Signal::Voltage(node as NodeId), Unit::VOLT));
+        let inductors =
+            self.elements.iter().enumerate().filter(|(_, (_, element))| element.kind() == Kind::Inductor);
+        let currents = inductors
+            .map(|(element, (name, _))| (name, "i", Signal::Current { element, terminal: 0 }, Unit::AMPERE));
         let defaults = voltages.chain(currents).map(|(owner, letter, signal, unit)| {
             let term = self.graph.variable(Variable::Signal(self.signals.len() as u32));
             self.signals.push(signal);
-            let (name, value) = ([letter, "(", &owner.text, ")"].concat(), Typed { term, dimension: Dimension::Implied(unit) });
-            Probe { name: Name::new(&name, owner.span), value, phasor: Phasor { name, value, view: View::Whole } }
+            let (name, value) = (
+                [letter, "(", &owner.text, ")"].concat(),
+                Typed { term, dimension: Dimension::Implied(unit) },
+            );
+            Probe {
+                name: Name::new(&name, owner.span),
+                value,
+                phasor: Phasor { name, value, view: View::Whole },
+            }
         });
         self.record.splice(..0, defaults);
     }

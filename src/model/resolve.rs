@@ -182,6 +182,10 @@ impl Flattener<'_> {
                 Typed { term: graph.scale(factor, angle), dimension: Dimension::Bare }
             }
         };
-        Some(Probe { name: Name::new(expr.to_string(), expr.span), value, phasor: Phasor { name: inner.to_string(), value: within, view } })
+        Some(Probe {
+            name: Name::new(expr.to_string(), expr.span),
+            value,
+            phasor: Phasor { name: inner.to_string(), value: within, view },
+        })
     }
 }

@@ -25,16 +25,27 @@ pub(super) fn table_kind(analysis: &Resolved) -> TableKind {
 /// The names of the analyses, which are those of their tables.
 pub(super) fn names(netlist: &Netlist) -> Vec<String> {
     let kinds: Vec<TableKind> = netlist.analyses.iter().map(table_kind).collect();
-    kinds.iter().enumerate().map(|(index, kind)| kind.group(kinds[..index].iter().filter(|earlier| *earlier == kind).count())).collect()
+    kinds
+        .iter()
+        .enumerate()
+        .map(|(index, kind)| kind.group(kinds[..index].iter().filter(|earlier| *earlier == kind).count()))
+        .collect()
 }
 
 impl<'a> Agenda<'a> {
     pub fn new(netlist: &'a Netlist, index: usize, is_recorded: bool) -> Self {
-        let belongs = |measure: &usize| meters::analysis_of(netlist, &netlist.measures[*measure].1) == Ok(Some(index));
+        let belongs =
+            |measure: &usize| meters::analysis_of(netlist, &netlist.measures[*measure].1) == Ok(Some(index));
         let measures: Vec<usize> = (0..netlist.measures.len()).filter(belongs).collect();
         let measured = measures.iter().flat_map(|measure| netlist.measures[*measure].1.probes());
         let mut seen = foldhash::HashSet::default();
-        let probes = netlist.record.iter().filter(|_| is_recorded).chain(measured).filter(|probe| seen.insert(&probe.name.text)).collect();
+        let probes = netlist
+            .record
+            .iter()
+            .filter(|_| is_recorded)
+            .chain(measured)
+            .filter(|probe| seen.insert(&probe.name.text))
+            .collect();
         Self { analysis: &netlist.analyses[index], measures, probes }
     }
 

@@ -33,9 +33,16 @@ impl Model {
         let mut runs = Vec::with_capacity(values.len());
         for values in values.chunks(BATCH) {
             let mut models = vec![self.clone(); values.len()];
-            models.iter_mut().zip(values).try_for_each(|(model, value)| model.set(name, &format!("{value:e}")))?;
+            models
+                .iter_mut()
+                .zip(values)
+                .try_for_each(|(model, value)| model.set(name, &format!("{value:e}")))?;
             let mut together = run_together(&models).unwrap_or_default().into_iter();
-            runs.extend(models.iter().map(|model| together.next().flatten().unwrap_or_else(|| model.run(&RunOptions::default()))));
+            runs.extend(
+                models.iter().map(|model| {
+                    together.next().flatten().unwrap_or_else(|| model.run(&RunOptions::default()))
+                }),
+            );
         }
         Ok(runs)
     }
@@ -43,7 +50,8 @@ impl Model {
 
 /// A model that does not fit into the batch has no result here.
 fn run_together(models: &[Model]) -> Result<Vec<Option<Result<Run>>>> {
-    let checked: Vec<Checked> = models.iter().map(|model| Checked::new(model, Vec::new())).collect::<Result<_>>()?;
+    let checked: Vec<Checked> =
+        models.iter().map(|model| Checked::new(model, Vec::new())).collect::<Result<_>>()?;
     let mut lanes = Vec::new();
     for (index, checked) in checked.iter().enumerate() {
         let agenda = Agenda::new(&checked.netlist, 0, false);
@@ -52,8 +60,12 @@ fn run_together(models: &[Model]) -> Result<Vec<Option<Result<Run>>>> {
             lanes.push((index, agenda, assembly));
         }
     }
-    let mut watches: Vec<Watch> = lanes.iter().map(|(index, agenda, _)| Watch::new(&checked[*index], agenda)).collect::<Result<_>>()?;
-    let tasks = lanes.iter().map(|(index, agenda, assembly)| assembly.task(&checked[*index].netlist, agenda.analysis)).collect();
+    let mut watches: Vec<Watch> =
+        lanes.iter().map(|(index, agenda, _)| Watch::new(&checked[*index], agenda)).collect::<Result<_>>()?;
+    let tasks = lanes
+        .iter()
+        .map(|(index, agenda, assembly)| assembly.task(&checked[*index].netlist, agenda.analysis))
+        .collect();
     let assemblies: Vec<&Assembly> = lanes.iter().map(|(.., assembly)| assembly).collect();
     let reports = Assembly::simulate(&assemblies, tasks, &mut |lane, piece| {
         watches[lane].observe(piece);

@@ -44,9 +44,16 @@ impl<'a> Checked<'a> {
     /// What the reader and the checks have to tell.
     pub(super) fn notes(&self) -> Vec<String> {
         let mut notes = self.model.notes.clone();
-        if let Some(island) = self.topology.islands.first().filter(|_| self.netlist.initial.is_none() && self.netlist.hold.is_empty()) {
+        if let Some(island) = self
+            .topology
+            .islands
+            .first()
+            .filter(|_| self.netlist.initial.is_none() && self.netlist.hold.is_empty())
+        {
             let node = &self.netlist.nodes[island[0] as usize].text;
-            notes.push(format!("only capacitors join the node `{node}` to the rest, so it is taken to hold no net charge"));
+            notes.push(format!(
+                "only capacitors join the node `{node}` to the rest, so it is taken to hold no net charge"
+            ));
         }
         notes
     }
@@ -58,10 +65,20 @@ impl<'a> Checked<'a> {
     pub(super) fn assemble(&self, probes: &[&Probe], swept: &[usize]) -> Result<Assembly> {
         let values: Vec<Typed> = probes.iter().map(|probe| probe.value).collect();
         let mut assembly = Assembly::new(&self.netlist, &self.topology, &values, swept);
-        if assembly.mistakes.is_empty() { Ok(assembly) } else { Err(self.model.sources.reject(std::mem::take(&mut assembly.mistakes))) }
+        if assembly.mistakes.is_empty() {
+            Ok(assembly)
+        } else {
+            Err(self.model.sources.reject(std::mem::take(&mut assembly.mistakes)))
+        }
     }
 
-    pub(super) fn explain(&self, assembly: &Assembly, probes: &[&Probe], failure: Failure, moment: String) -> Error {
+    pub(super) fn explain(
+        &self,
+        assembly: &Assembly,
+        probes: &[&Probe],
+        failure: Failure,
+        moment: String,
+    ) -> Error {
         let names: Vec<&str> = probes.iter().map(|probe| probe.name.text.as_str()).collect();
         Error::Run(Box::new(assembly.explain(&self.netlist, &names, failure, moment)))
     }
@@ -74,12 +91,24 @@ fn guard_mistakes(netlist: &Netlist) -> impl Iterator<Item = Mistake> {
     let duration = transients.filter_map(|transient| transient.optional("duration")).fold(0.0, f64::max);
     netlist.graph.latches.iter().zip(&netlist.latch_owners).filter_map(move |(latch, owner)| {
         let Rule::Guard { low, high } = latch.rule else { return None };
-        let at = |time| (time, netlist.graph.evaluate(latch.watched, &|variable| if variable == Variable::Time { time } else { f64::NAN }));
+        let at = |time| {
+            (
+                time,
+                netlist.graph.evaluate(latch.watched, &|variable| {
+                    if variable == Variable::Time { time } else { f64::NAN }
+                }),
+            )
+        };
         let is_of_time_alone = netlist.graph.variables_of(latch.watched) == [Variable::Time];
-        let mut samples = (0..=SAMPLES).filter(|_| is_of_time_alone).map(|sample| at(duration * f64::from(sample) / f64::from(SAMPLES)));
+        let mut samples = (0..=SAMPLES)
+            .filter(|_| is_of_time_alone)
+            .map(|sample| at(duration * f64::from(sample) / f64::from(SAMPLES)));
         let (time, value) = samples.find(|(_, value)| !(low - 1e-12..=high + 1e-12).contains(value))?;
         let (time, value) = (quantity(time, "s"), quantity(value, ""));
-        let message = format!("the position of `{}` must be from {low} to {high}, but at t = {time} it is {value}", owner.text);
+        let message = format!(
+            "the position of `{}` must be from {low} to {high}, but at t = {time} it is {value}",
+            owner.text
+        );
         Some(Mistake::new(owner.span, message).help("`clamp(x, 0, 1)` stops a knob at its ends"))
     })
 }

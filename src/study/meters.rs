@@ -4,7 +4,10 @@ use super::agenda::{self, Agenda};
 use crate::curve::{Curve, Piece};
 use crate::error::Mistake;
 use crate::expr::{Unit, Variable};
-use crate::measure::{Direction, Dominance, Find, Input, Interval, Meter, Moment, Nth, Outcome, Statistic, StatisticKind, Waveform, When, Window};
+use crate::measure::{
+    Direction, Dominance, Find, Input, Interval, Meter, Moment, Nth, Outcome, Statistic, StatisticKind,
+    Waveform, When, Window,
+};
 use crate::model::netlist::{Entry, Netlist, Resolved, Signal};
 use crate::model::schema::Kind;
 
@@ -20,7 +23,8 @@ pub(super) fn analysis_of(netlist: &Netlist, measure: &Resolved) -> Result<Optio
     let names = agenda::names(netlist);
     let found = names.iter().position(|name| *name == wanted.text && name != "op");
     found.map(Some).ok_or_else(|| {
-        Mistake::new(wanted.span, format!("the model has no analysis `{}` to measure", wanted.text)).suggest(&wanted.text, names.iter().map(String::as_str))
+        Mistake::new(wanted.span, format!("the model has no analysis `{}` to measure", wanted.text))
+            .suggest(&wanted.text, names.iter().map(String::as_str))
     })
 }
 
@@ -30,7 +34,10 @@ pub(super) fn mistakes(netlist: &Netlist) -> Vec<Mistake> {
     for (_, measure) in &netlist.measures {
         match analysis_of(netlist, measure).map(|index| index.map(|index| &netlist.analyses[index])) {
             Ok(Some(sweep)) if sweep.kind() == Kind::DcSweep && sweep.item("outer").is_some() => {
-                mistakes.push(Mistake::new(measure.span, "a measure reads one curve, and a nested sweep has several"));
+                mistakes.push(Mistake::new(
+                    measure.span,
+                    "a measure reads one curve, and a nested sweep has several",
+                ));
             }
             Ok(analysis) => {
                 let axis = analysis.and_then(|analysis| match analysis.kind() {
@@ -70,7 +77,8 @@ fn check_units(item: &Resolved, axis: Option<Unit>, mistakes: &mut Vec<Mistake>)
             _ => None,
         };
         if let Some((expected, found)) = clash {
-            let message = format!("`{}` must be {}, but this is {}", field.name, expected.describe(), found.describe());
+            let message =
+                format!("`{}` must be {}, but this is {}", field.name, expected.describe(), found.describe());
             mistakes.push(Mistake::new(item.span_of(field.name), message));
         }
         if field.name == "nth" && item.optional("nth").is_some_and(|nth| nth < -1.0) {
@@ -90,7 +98,14 @@ impl Meters {
     /// `is_reversed` says that the points will be given in the opposite order to that in which they were found.
     pub fn new(netlist: &Netlist, agenda: &Agenda, is_reversed: bool) -> Self {
         let builder = Builder { agenda, is_reversed };
-        Self { list: agenda.measures.iter().map(|index| (*index, builder.meter(&netlist.measures[*index].1))).collect(), last: None }
+        Self {
+            list: agenda
+                .measures
+                .iter()
+                .map(|index| (*index, builder.meter(&netlist.measures[*index].1)))
+                .collect(),
+            last: None,
+        }
     }
 
     pub fn observe(&mut self, piece: &Piece) {
@@ -102,7 +117,10 @@ impl Meters {
         if self.list.is_empty() {
             return;
         }
-        let (start, mut curves) = self.last.take().unwrap_or_else(|| (position, values.iter().map(|value| Curve::constant(*value)).collect()));
+        let (start, mut curves) = self
+            .last
+            .take()
+            .unwrap_or_else(|| (position, values.iter().map(|value| Curve::constant(*value)).collect()));
         curves.iter_mut().zip(values).for_each(|(curve, value)| *curve = Curve::line(curve.first(), *value));
         if position > start {
             self.observe(&Piece { start, end: position, curves: &curves });
@@ -113,7 +131,8 @@ impl Meters {
 
     pub fn finish(self, netlist: &Netlist, axis_unit: &str, findings: &mut Findings) {
         for (index, meter) in self.list {
-            findings.outcomes[index] = Some(meter.finish(&netlist.measures[index].0.text, axis_unit, &mut findings.notes));
+            findings.outcomes[index] =
+                Some(meter.finish(&netlist.measures[index].0.text, axis_unit, &mut findings.notes));
         }
     }
 }
@@ -125,9 +144,15 @@ struct Builder<'a> {
 
 impl Builder<'_> {
     fn input(&self, item: &Resolved, field: &str) -> Input {
-        let Entry::Probe(probe) = item.entry(field) else { unreachable!("a checked measure has its signals") };
+        let Entry::Probe(probe) = item.entry(field) else {
+            unreachable!("a checked measure has its signals")
+        };
         let index = self.agenda.probes.iter().position(|known| known.name.text == probe.name.text);
-        Input { index: index.expect("the agenda lists every measured signal"), name: probe.name.text.clone(), unit: probe.unit() }
+        Input {
+            index: index.expect("the agenda lists every measured signal"),
+            name: probe.name.text.clone(),
+            unit: probe.unit(),
+        }
     }
 
     fn moment(&self, measure: &Resolved, field: &str) -> Moment {
@@ -150,16 +175,26 @@ impl Builder<'_> {
 
     fn meter(&self, measure: &Resolved) -> Box<dyn Meter> {
         let signal = || self.input(measure, "signal");
-        let window = || Window { from: measure.optional("skip").unwrap_or(f64::NEG_INFINITY), to: measure.optional("until").unwrap_or(f64::INFINITY) };
+        let window = || Window {
+            from: measure.optional("skip").unwrap_or(f64::NEG_INFINITY),
+            to: measure.optional("until").unwrap_or(f64::INFINITY),
+        };
         let statistic = match measure.kind() {
             Kind::Dominance => {
-                return Box::new(Dominance::new(self.input(measure, "left"), self.input(measure, "right"), window(), measure.optional("margin")));
+                return Box::new(Dominance::new(
+                    self.input(measure, "left"),
+                    self.input(measure, "right"),
+                    window(),
+                    measure.optional("margin"),
+                ));
             }
             Kind::Waveform => return Box::new(Waveform::new(signal(), window(), measure.optional("level"))),
             Kind::When => return Box::new(When::new(self.moment(measure, "moment"))),
             Kind::Find => return Box::new(Find::new(signal(), self.moment(measure, "moment"))),
             Kind::Slope => return Box::new(Find::slope(signal(), self.moment(measure, "moment"))),
-            Kind::Interval => return Box::new(Interval::new(self.moment(measure, "from"), self.moment(measure, "to"))),
+            Kind::Interval => {
+                return Box::new(Interval::new(self.moment(measure, "from"), self.moment(measure, "to")));
+            }
             Kind::Mean => StatisticKind::Mean,
             Kind::Rms => StatisticKind::Rms,
             Kind::Min => StatisticKind::Min,
@@ -176,8 +211,13 @@ impl Builder<'_> {
 
 /// Whether a measure counts crossings in a way that cannot be turned around for a downward sweep.
 pub(super) fn counts_from_the_start(measure: &Resolved) -> bool {
-    let mut moments = measure.entries.iter().filter_map(|entry| if let Entry::Item(moment) = entry { Some(moment) } else { None });
-    moments.any(|moment| moment.kind() != Kind::At && (moment.number("nth") > 1.0 || moment.optional("after").is_some()))
+    let mut moments = measure
+        .entries
+        .iter()
+        .filter_map(|entry| if let Entry::Item(moment) = entry { Some(moment) } else { None });
+    moments.any(|moment| {
+        moment.kind() != Kind::At && (moment.number("nth") > 1.0 || moment.optional("after").is_some())
+    })
 }
 
 /// What the analyses of one run have found so far.
@@ -193,7 +233,9 @@ impl Findings {
 
     /// Works out the formulas, and gives every outcome in the order of the model.
     pub fn conclude(mut self, netlist: &Netlist) -> (Vec<Outcome>, Vec<String>) {
-        for (index, (name, measure)) in netlist.measures.iter().enumerate().filter(|(_, each)| each.1.kind() == Kind::Formula) {
+        for (index, (name, measure)) in
+            netlist.measures.iter().enumerate().filter(|(_, each)| each.1.kind() == Kind::Formula)
+        {
             let value = self.formula(netlist, measure);
             self.outcomes[index] = Some(Outcome::single(&name.text, value, "", &mut self.notes));
         }
@@ -203,16 +245,28 @@ impl Findings {
     fn formula(&self, netlist: &Netlist, measure: &Resolved) -> Result<f64, String> {
         let missing = std::cell::Cell::new(None);
         let value = netlist.graph.evaluate(measure.term("value"), &|variable| {
-            let signal = if let Variable::Signal(signal) = variable { netlist.signals.get(signal as usize) } else { None };
+            let signal = if let Variable::Signal(signal) = variable {
+                netlist.signals.get(signal as usize)
+            } else {
+                None
+            };
             let Some(Signal::Reading { measure, field }) = signal else {
                 missing.set(Some("a formula reads other measures, not time or signals".into()));
                 return f64::NAN;
             };
-            self.outcomes[*measure].as_ref().and_then(|outcome| outcome.number(&field.text)).unwrap_or_else(|| {
-                missing.set(Some(format!("`{}` has no number `{}`", netlist.measures[*measure].0.text, field.text)));
-                f64::NAN
-            })
+            self.outcomes[*measure].as_ref().and_then(|outcome| outcome.number(&field.text)).unwrap_or_else(
+                || {
+                    missing.set(Some(format!(
+                        "`{}` has no number `{}`",
+                        netlist.measures[*measure].0.text, field.text
+                    )));
+                    f64::NAN
+                },
+            )
         });
-        missing.take().or_else(|| (!value.is_finite()).then(|| "the result is not a finite number".into())).map_or(Ok(value), Err)
+        missing
+            .take()
+            .or_else(|| (!value.is_finite()).then(|| "the result is not a finite number".into()))
+            .map_or(Ok(value), Err)
     }
 }

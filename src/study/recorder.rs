@@ -27,8 +27,17 @@ pub(super) struct Recorder {
 
 impl Recorder {
     pub fn new(columns: &[Column], start: f64, sample: Option<f64>) -> Self {
-        let range = |column: &Column| Range { low: f64::INFINITY, high: f64::NEG_INFINITY, noise: if column.unit == "V" { 1e-9 } else { 1e-13 } };
-        Self { grid: sample.map(|spacing| (start, spacing, 0)), ranges: columns.iter().map(range).collect(), row: vec![0.0; columns.len()], has_begun: false }
+        let range = |column: &Column| Range {
+            low: f64::INFINITY,
+            high: f64::NEG_INFINITY,
+            noise: if column.unit == "V" { 1e-9 } else { 1e-13 },
+        };
+        Self {
+            grid: sample.map(|spacing| (start, spacing, 0)),
+            ranges: columns.iter().map(range).collect(),
+            row: vec![0.0; columns.len()],
+            has_begun: false,
+        }
     }
 
     pub fn record(&mut self, piece: &Piece, writer: &mut ResultWriter) -> Result<()> {
@@ -52,7 +61,12 @@ impl Recorder {
             if time > piece.end * (1.0 + 8.0 * f64::EPSILON) {
                 break;
             }
-            self.push(piece, ((time - piece.start) / (piece.end - piece.start)).clamp(0.0, 1.0), time, writer)?;
+            self.push(
+                piece,
+                ((time - piece.start) / (piece.end - piece.start)).clamp(0.0, 1.0),
+                time,
+                writer,
+            )?;
             self.grid = Some((start, spacing, index + 1));
         }
         Ok(())
@@ -64,9 +78,11 @@ impl Recorder {
         for (range, curve) in self.ranges.iter_mut().zip(curves) {
             let [first, c1, c2, c3, c4] = curve.0;
             let last = first + (c1 + c2) + (c3 + c4);
-            (range.low, range.high) = (-larger(-range.low, larger(-first, -last)), larger(range.high, larger(first, last)));
+            (range.low, range.high) =
+                (-larger(-range.low, larger(-first, -last)), larger(range.high, larger(first, last)));
             let allowed = CHORD_ERROR * (range.high - range.low) + 1e-9 * first.abs() + range.noise;
-            let bend = 0.25 * larger(c2.abs(), larger((c2 + 1.5 * c3).abs(), (c2 + 3.0 * c3 + 6.0 * c4).abs()));
+            let bend =
+                0.25 * larger(c2.abs(), larger((c2 + 1.5 * c3).abs(), (c2 + 3.0 * c3 + 6.0 * c4).abs()));
             if bend > square * allowed {
                 square = bend / allowed;
             }

@@ -133,7 +133,9 @@ impl Model {
         let started = Instant::now();
         let checked = Checked::new(self, Vec::new())?;
         if self.analyses.is_empty() {
-            return Err(Error::input("the model has nothing to run: give it a duration (`run: (duration: \"1 s\")`, `.tran` or `--duration`) or another analysis"));
+            return Err(Error::input(
+                "the model has nothing to run: give it a duration (`run: (duration: \"1 s\")`, `.tran` or `--duration`) or another analysis",
+            ));
         }
         let mut session = Session {
             checked: &checked,
@@ -157,14 +159,24 @@ impl Model {
             }
             Err(_) => return outcome.map(|()| Run::default()),
         };
-        let store = |mut writer: ResultWriter| writer.write_measures(&measures).and_then(|()| writer.finish(status, &notes));
+        let store = |mut writer: ResultWriter| {
+            writer.write_measures(&measures).and_then(|()| writer.finish(status, &notes))
+        };
         let output = session.writer.map(store).transpose()?;
         match &mut outcome {
             Err(Error::Interrupted { partial }) => partial.clone_from(&output),
             Err(Error::Run(breakdown)) => breakdown.partial.clone_from(&output),
             _ => {}
         }
-        outcome.map(|()| Run { output, measures, operating_point: session.operating_point, notes, statistics: session.statistics, build_time, run_time })
+        outcome.map(|()| Run {
+            output,
+            measures,
+            operating_point: session.operating_point,
+            notes,
+            statistics: session.statistics,
+            build_time,
+            run_time,
+        })
     }
 
     fn writer(&self, options: &RunOptions) -> Result<Option<ResultWriter>> {
@@ -175,7 +187,13 @@ impl Model {
             Output::File(file) => Destination::replacing(file, &self.files)?,
         };
         let model = &Format::Ron.write(self)?;
-        let header = Header { command: &options.command, seed: options.seed, title: &self.title, model, compress: options.compress };
+        let header = Header {
+            command: &options.command,
+            seed: options.seed,
+            title: &self.title,
+            model,
+            compress: options.compress,
+        };
         ResultWriter::create(destination, &header).map(Some)
     }
 }
