@@ -99,7 +99,7 @@ const REGULAR: [(&str, usize, Units, Build); 31] = [
     }),
 ];
 
-pub(super) fn names() -> impl Iterator<Item = &'static str> {
+pub(crate) fn names() -> impl Iterator<Item = &'static str> {
     REGULAR.iter().map(|row| row.0).chain(["if", "pow", "table", "celsius"])
 }
 

@@ -13,6 +13,7 @@ mod program;
 mod syntax;
 mod unit;
 
+pub(crate) use builtin::names as builtin_names;
 pub(crate) use dimension::Dimension;
 pub(crate) use graph::{Graph, Operation, Rule, Term, Variable};
 pub(crate) use lower::{Lowered, Lowering, Scope, Typed};

@@ -12,6 +12,8 @@ pub(crate) trait Dialect {
     const POWER_GROUPS_RIGHT: bool = true;
     /// Pairs of marks that group, as parentheses do.
     const BRACKETS: &[(char, char)] = &[('(', ')')];
+    /// Further infix operators, tried first. Each binds like a native one, and reaches `translate` as a call.
+    const OPERATORS: &[(&str, Operator)] = &[];
 
     /// Reads the number at the start of `text`, which lies at `offset`. The result's span says where it ends.
     fn number(&mut self, text: &str, offset: usize) -> Result<Expr, Mistake>;
@@ -110,13 +112,21 @@ impl<'a, D: Dialect> Parser<'a, D> {
         let mut left = self.operand()?;
         loop {
             let rest = self.rest();
-            let found = Operator::TABLE.iter().find(|(spelling, ..)| rest.starts_with(spelling));
-            let Some(&(spelling, operator, strength)) = found.filter(|row| row.2 >= weakest) else { break };
+            let own = D::OPERATORS.iter().find(|(spelling, _)| rest.starts_with(spelling));
+            let found = match own {
+                Some(&(spelling, like)) => Some((spelling, like, like.spelling_and_strength().1)),
+                None => Operator::TABLE.into_iter().find(|(spelling, ..)| rest.starts_with(spelling)),
+            };
+            let Some((spelling, operator, strength)) = found.filter(|row| row.2 >= weakest) else { break };
             self.at += spelling.len();
             let groups_right = operator == Operator::Power && D::POWER_GROUPS_RIGHT;
             let right = self.operations(if groups_right { strength } else { strength + 1 })?;
             self.deepen()?;
-            left = self.dialect.translate(Expr::binary(operator, left, right))?;
+            let span = left.span.to(right.span);
+            left = self.dialect.translate(match own {
+                Some(_) => Expr::call(spelling, vec![left, right], span),
+                None => Expr::binary(operator, left, right),
+            })?;
         }
         self.depth = outer_depth;
         Ok(left)

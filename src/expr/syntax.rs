@@ -96,6 +96,16 @@ impl Expr {
         Self { kind: ExprKind::Mistaken, span: Span::NONE }
     }
 
+    /// The expressions that this one is directly made of.
+    pub fn operands(&self) -> &[Self] {
+        match &self.kind {
+            ExprKind::Negate(inner) | ExprKind::Not(inner) => std::slice::from_ref(inner),
+            ExprKind::Binary(_, operands) => operands.as_slice(),
+            ExprKind::Call(_, arguments) => arguments,
+            _ => &[],
+        }
+    }
+
     /// Whether the whole expression is one number that was written with a native prefix or unit.
     pub fn is_spelled(&self) -> bool {
         match &self.kind {

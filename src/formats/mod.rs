@@ -1,6 +1,7 @@
 //! Model files, to and from [`Model`].
 
 mod ron;
+mod spice;
 
 use std::fs::File;
 use std::io::Read;
@@ -15,6 +16,7 @@ const SIZE_LIMIT: u64 = 256 << 20;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Format {
     Ron,
+    Spice,
 }
 
 impl Format {
@@ -22,6 +24,7 @@ impl Format {
     pub fn of(path: &Path) -> Option<Self> {
         match path.extension()?.to_ascii_lowercase().to_str()? {
             "ron" => Some(Self::Ron),
+            "cir" | "sp" | "spi" | "spice" | "net" | "ckt" | "deck" | "cki" | "ngspice" => Some(Self::Spice),
             _ => None,
         }
     }
@@ -30,12 +33,17 @@ impl Format {
     pub fn parse(self, path: &Path, text: &str) -> Result<(Model, Vec<Mistake>)> {
         match self {
             Self::Ron => ron::read(&path.display().to_string(), text),
+            Self::Spice => spice::read(path, text),
         }
     }
 
     pub fn read(self, path: &Path) -> Result<(Model, Vec<Mistake>)> {
         let bytes = read_bytes(path).map_err(|cause| Error::read(path, cause))?;
-        let (mut model, mistakes) = self.parse(path, &encoding_rs::UTF_8.decode(&bytes).0)?;
+        let text = match self {
+            Self::Ron => encoding_rs::UTF_8.decode(&bytes).0,
+            Self::Spice => spice::decode(&bytes),
+        };
+        let (mut model, mistakes) = self.parse(path, &text)?;
         model.files.insert(0, path.to_owned());
         Ok((model, mistakes))
     }
@@ -43,6 +51,7 @@ impl Format {
     pub fn write(self, model: &Model) -> Result<String> {
         match self {
             Self::Ron => Ok(ron::write(model)),
+            Self::Spice => Err(Error::input("decks cannot be written yet")),
         }
     }
 }
