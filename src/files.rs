@@ -32,7 +32,9 @@ impl Bundled {
         let name = name.strip_suffix(".ron").unwrap_or(name);
         Self::ALL.iter().copied().find(|bundled| bundled.name == name).ok_or_else(|| {
             let names = Self::ALL.iter().map(|bundled| bundled.name);
-            Mistake::new(Span::NONE, format!("no bundled model is named `{name}`")).suggest(name, names).into()
+            Mistake::new(Span::NONE, format!("no bundled model is named `{name}`"))
+                .suggest(name, names)
+                .into()
         })
     }
 
@@ -64,7 +66,9 @@ impl Model {
             let model = accept(Format::Ron.parse(&path.join("model"), ResultFile::open(path)?.model())?)?;
             return Ok(Self { files: vec![path.into()], ..model });
         }
-        let unknown = || Error::read(path, "a model's name ends in .ron, in .cir or another SPICE extension, or in .h5");
+        let unknown = || {
+            Error::read(path, "a model's name ends in .ron, in .cir or another SPICE extension, or in .h5")
+        };
         accept(Format::of(path).ok_or_else(unknown)?.read(path)?)
     }
 
@@ -106,7 +110,9 @@ impl Model {
     /// Checks the model and writes it in the format of the path's extension, never over a file that it came from.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<PathBuf> {
         let path = path.as_ref();
-        let unknown = || Error::input(format!("a model can be written as .ron or .cir, but not as `.{}`", extension(path)));
+        let unknown = || {
+            Error::input(format!("a model can be written as .ron or .cir, but not as `.{}`", extension(path)))
+        };
         let format = Format::of(path).ok_or_else(unknown)?;
         Checked::new(self, Vec::new())?;
         Destination::replacing(path, &self.files)?.write(format.write(self)?.as_bytes())

@@ -3,12 +3,12 @@
 use nalgebra::Complex;
 
 use super::assembly::{Assembly, Origin};
+use super::system::Circuit;
 use crate::error::Breakdown;
+use crate::lanes::{Job, Lanes, Width, dispatch};
 use crate::model::netlist::{Netlist, Resolved};
 use crate::model::schema::Kind;
 use crate::solver::{self, Bench, Cause, Equations, Failure, Latch, Observer, Report, Task};
-use super::system::Circuit;
-use crate::lanes::{Job, Lanes, Width, dispatch};
 
 struct Simulation<'a, 'b>(&'a [&'a Assembly], Vec<Task>, Observer<'b>);
 

@@ -9,8 +9,12 @@ pub fn execute(arguments: &ModelArguments) -> Result<Summary, Error> {
 
 impl Answer for Summary {
     fn text(&self) -> String {
-        let size = format!("no mistakes: {} elements, {} nodes, {} unknowns", self.elements, self.nodes, self.unknowns);
-        let heading = self.stability.map_or("signals".into(), |stability| format!("operating point, {stability}"));
+        let size = format!(
+            "no mistakes: {} elements, {} nodes, {} unknowns",
+            self.elements, self.nodes, self.unknowns
+        );
+        let heading =
+            self.stability.map_or("signals".into(), |stability| format!("operating point, {stability}"));
         show::sections([
             self.title.clone(),
             size,
@@ -23,7 +27,9 @@ impl Answer for Summary {
     fn json(&self) -> Value {
         let stability = self.stability.map(|stability| match stability {
             Stability::Stable => json!({ "stable": true }),
-            Stability::Unstable { growth, frequency } => json!({ "stable": false, "growth": growth, "frequency": frequency }),
+            Stability::Unstable { growth, frequency } => {
+                json!({ "stable": false, "growth": growth, "frequency": frequency })
+            }
         });
         json!({
             "status": "complete",

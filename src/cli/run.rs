@@ -51,7 +51,8 @@ pub fn execute(arguments: &Arguments) -> Result<Ran, Error> {
     options.output = arguments.output.clone().map_or(Output::Folder(PathBuf::new()), Output::File);
     options.seed = arguments.seed;
     options.compress = arguments.compress;
-    options.command = std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect::<Vec<_>>().join(" ");
+    options.command =
+        std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect::<Vec<_>>().join(" ");
     options.interrupt = interrupt_flag().ok();
     let run = model.run(&options)?;
     let figures = match arguments.plot.as_ref().zip(run.output.as_ref()) {
@@ -66,7 +67,13 @@ impl Answer for Ran {
         let Self { title, run, figures } = self;
         let operating_point = run.operating_point.iter().map(|(column, value)| (column, Some(*value)));
         let files = Written(run.output.iter().chain(figures).cloned().collect());
-        show::sections([title.clone(), show::values("operating point", operating_point), show::measures(&run.measures), show::notes(&run.notes), files.text()])
+        show::sections([
+            title.clone(),
+            show::values("operating point", operating_point),
+            show::measures(&run.measures),
+            show::notes(&run.notes),
+            files.text(),
+        ])
     }
 
     fn json(&self) -> Value {
@@ -87,7 +94,8 @@ impl Answer for Ran {
             },
         });
         if !run.operating_point.is_empty() {
-            object["operating_point"] = show::values_json(run.operating_point.iter().map(|(column, value)| (column, Some(*value))));
+            object["operating_point"] =
+                show::values_json(run.operating_point.iter().map(|(column, value)| (column, Some(*value))));
         }
         object
     }

@@ -131,7 +131,7 @@ impl Newton {
             &mut self.snapshot,
         );
         self.snapshot.pencil(problem.rate, &mut self.matrix);
-let Snapshot { flow, charge, .. } = &mut self.snapshot;
+        let Snapshot { flow, charge, .. } = &mut self.snapshot;
         for ((flow, charge), stored) in flow.iter_mut().zip(charge).zip(problem.stored) {
             *flow += problem.rate * (*charge - stored);
         }

@@ -18,9 +18,18 @@ pub(crate) struct Snapshot {
 
 impl Snapshot {
     /// `matrix = G + rate C`
-    pub fn pencil<T: Copy + Mul<f64, Output = T> + Add<f64, Output = T>>(&self, rate: T, matrix: &mut Vec<T>) {
+    pub fn pencil<T: Copy + Mul<f64, Output = T> + Add<f64, Output = T>>(
+        &self,
+        rate: T,
+        matrix: &mut Vec<T>,
+    ) {
         matrix.clear();
-        matrix.extend(self.conductance.iter().zip(&self.capacitance).map(|(conductance, capacitance)| rate * *capacitance + *conductance));
+        matrix.extend(
+            self.conductance
+                .iter()
+                .zip(&self.capacitance)
+                .map(|(conductance, capacitance)| rate * *capacitance + *conductance),
+        );
     }
 }
 

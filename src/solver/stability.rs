@@ -71,8 +71,8 @@ impl Search<'_> {
     fn rates_near(&mut self, shift: f64) -> Option<(Vec<Complex<f64>>, bool)> {
         let (pattern, snapshot, seed) = (&self.layout.pattern, self.snapshot, self.seed());
         let mut matrix = Vec::new();
-snapshot.pencil(shift, &mut matrix);
-let factors = self.real.factor(pattern, &matrix).ok()?;
+        snapshot.pencil(shift, &mut matrix);
+        let factors = self.real.factor(pattern, &matrix).ok()?;
         let mut stored = vec![0.0; seed.len()];
         let mut apply = |vector: &DVector<f64>| {
             let mut image = DVector::zeros(vector.len());
@@ -123,8 +123,8 @@ let factors = self.real.factor(pattern, &matrix).ok()?;
         for _ in 0..6 {
             let shift = rate * (1.0 + 1e-7);
             let mut matrix = Vec::new();
-snapshot.pencil(shift, &mut matrix);
-let factors = self.complex.factor(pattern, &matrix).ok()?;
+            snapshot.pencil(shift, &mut matrix);
+            let factors = self.complex.factor(pattern, &matrix).ok()?;
             let mut improved = rate;
             for _ in 0..3 {
                 pattern.multiply(&snapshot.capacitance, vector.as_slice(), &mut stored);

@@ -66,8 +66,8 @@ pub(crate) fn simulate<L: Lanes>(
 fn plan<L: Lanes>(bench: &mut Bench<L>, lane: usize, course: &mut Course) -> Result<Arc<Plan>, Failure> {
     let rate = (GAMMA * 1e-4 * course.task.duration).recip();
     let mut matrix = Vec::new();
- course.newton.inspect(bench.lane(lane), 0.0, &course.state).pencil(rate, &mut matrix);
-let layout = bench.system.layout();
+    course.newton.inspect(bench.lane(lane), 0.0, &course.state).pencil(rate, &mut matrix);
+    let layout = bench.system.layout();
     let plan = course.newton.lu.plan(&layout.pattern, &matrix).map_err(|Singular(slot)| Failure {
         time: 0.0,
         cause: Cause::Singular,

@@ -22,14 +22,20 @@ fn frequencies(sweep: &Resolved) -> Result<Vec<f64>, Mistake> {
         "octave" => Some(2.0),
         _ => None,
     };
-    let steps = base.map_or(points - 1.0, |base| (points * libm::log(to / from) / libm::log(base) + 1e-6).floor().max(f64::from(to > from)));
+    let steps = base.map_or(points - 1.0, |base| {
+        (points * libm::log(to / from) / libm::log(base) + 1e-6).floor().max(f64::from(to > from))
+    });
     let mistake = |field, message: &str| Err(Mistake::new(sweep.span_of(field), message));
     match () {
         () if to < from => mistake("to", "the sweep ends below the frequency at which it starts"),
         () if from == 0.0 && base.is_some() => mistake("from", "a logarithmic sweep cannot start at zero"),
-        () if points < 1.0 || steps >= POINT_LIMIT => mistake("points", &format!("a sweep has from 1 to {POINT_LIMIT:e} points")),
+        () if points < 1.0 || steps >= POINT_LIMIT => {
+            mistake("points", &format!("a sweep has from 1 to {POINT_LIMIT:e} points"))
+        }
         () => {
-            let at = |share: f64| if base.is_some() { from * libm::pow(to / from, share) } else { from + share * (to - from) };
+            let at = |share: f64| {
+                if base.is_some() { from * libm::pow(to / from, share) } else { from + share * (to - from) }
+            };
             Ok((0..=steps as usize).map(|step| at(step as f64 / steps.max(1.0))).collect())
         }
     }
@@ -56,24 +62,39 @@ pub(super) fn sweep(session: &mut Session, agenda: &Agenda) -> Result<()> {
     let frequencies = frequencies(agenda.analysis).map_err(|mistake| checked.reject(mistake))?;
     let mut resting = Resting::new(checked, &[], &[])?;
     let excitation = resting.assembly.excitation().ok_or_else(|| {
-        checked.reject(Mistake::new(agenda.analysis.span, "no source has an AC magnitude, so every signal would be zero").help("give the input source `ac` 1"))
+        checked.reject(
+            Mistake::new(
+                agenda.analysis.span,
+                "no source has an AC magnitude, so every signal would be zero",
+            )
+            .help("give the input source `ac` 1"),
+        )
     })?;
     let mut seen = foldhash::HashSet::default();
-    let stored: Vec<usize> = (0..agenda.probes.len()).filter(|index| seen.insert(&agenda.probes[*index].phasor.name)).collect();
+    let stored: Vec<usize> =
+        (0..agenda.probes.len()).filter(|index| seen.insert(&agenda.probes[*index].phasor.name)).collect();
     let column = |index: &usize| {
         let phasor = &agenda.probes[*index].phasor;
         Column::new(&phasor.name, phasor.value.dimension.symbol())
     };
-    session.begin(TableLayout { kind: TableKind::AcSweep, axis: Column::new("frequency", "Hz"), outer: None, signals: stored.iter().map(column).collect() })?;
+    session.begin(TableLayout {
+        kind: TableKind::AcSweep,
+        axis: Column::new("frequency", "Hz"),
+        outer: None,
+        signals: stored.iter().map(column).collect(),
+    })?;
     resting.solve(checked, &[], &[], || "at the operating point".into())?;
     session.statistics.newton_iterations += resting.newton.iterations;
     if let Some(mode) = resting.unstable_mode() {
         let growth = super::check::describe_growth(mode.rate);
-        session.findings.notes.push(format!("the operating point is unstable ({growth}), so a real circuit would not show this AC response"));
+        session.findings.notes.push(format!(
+            "the operating point is unstable ({growth}), so a real circuit would not show this AC response"
+        ));
     }
     let (snapshot, pattern) = (&resting.newton.snapshot, &resting.equations.layout().pattern);
     let mut meters = Meters::new(netlist, agenda, false);
-    let (mut lu, mut matrix, mut known, mut phasors) = (Lu::default(), Vec::new(), Vec::new(), vec![Complex::default(); excitation.len()]);
+    let (mut lu, mut matrix, mut known, mut phasors) =
+        (Lu::default(), Vec::new(), Vec::new(), vec![Complex::default(); excitation.len()]);
     let (mut values, mut row, mut views) = (Vec::new(), Vec::new(), vec![0.0; agenda.probes.len()]);
     for frequency in frequencies {
         snapshot.pencil(Complex::new(0.0, TAU * frequency), &mut matrix);
@@ -84,9 +105,18 @@ pub(super) fn sweep(session: &mut Session, agenda: &Agenda) -> Result<()> {
         })?;
         factors.solve(&mut known, &mut phasors);
         let read = |probe: &Probe| {
-            let of_signal = |variable| if let Variable::Signal(signal) = variable { Some(phasors[resting.assembly.slot_of_signal(signal)]) } else { None };
+            let of_signal = |variable| {
+                if let Variable::Signal(signal) = variable {
+                    Some(phasors[resting.assembly.slot_of_signal(signal)])
+                } else {
+                    None
+                }
+            };
             netlist.graph.evaluate_complex(probe.phasor.value.term, &of_signal).ok_or_else(|| {
-                checked.reject(Mistake::new(probe.name.span, "in an AC analysis, signals can be combined only with + - * / and `abs`"))
+                checked.reject(Mistake::new(
+                    probe.name.span,
+                    "in an AC analysis, signals can be combined only with + - * / and `abs`",
+                ))
             })
         };
         values.clear();

@@ -56,7 +56,11 @@ impl Stability {
 
     fn growth(self) -> Option<String> {
         let Self::Unstable { growth, frequency } = self else { return None };
-        let what = if frequency > 0.0 { format!("an oscillation at {}", quantity(frequency, "Hz")) } else { "a disturbance".into() };
+        let what = if frequency > 0.0 {
+            format!("an oscillation at {}", quantity(frequency, "Hz"))
+        } else {
+            "a disturbance".into()
+        };
         Some(format!("{what} doubles every {}", quantity(std::f64::consts::LN_2 / growth, "s")))
     }
 }
@@ -85,9 +89,16 @@ impl Model {
                 outcome => Ok(outcome?),
             },
         };
-        let values = found.map(|()| resting.values()).map_err(|why| notes.push(format!("there is no operating point: {why}"))).ok();
-        let constant = |(name, value): &(String, crate::expr::Typed)| Some((Column::new(name, value.dimension.symbol()), value.term.constant()?));
-        let signal = |(index, probe): (usize, &&Probe)| (Column::new(&probe.name.text, probe.unit()), values.as_ref().map(|values| values[index]));
+        let values = found
+            .map(|()| resting.values())
+            .map_err(|why| notes.push(format!("there is no operating point: {why}")))
+            .ok();
+        let constant = |(name, value): &(String, crate::expr::Typed)| {
+            Some((Column::new(name, value.dimension.symbol()), value.term.constant()?))
+        };
+        let signal = |(index, probe): (usize, &&Probe)| {
+            (Column::new(&probe.name.text, probe.unit()), values.as_ref().map(|values| values[index]))
+        };
         Ok(Summary {
             title: self.title.clone(),
             elements: netlist.elements.len(),
@@ -95,7 +106,9 @@ impl Model {
             unknowns: resting.assembly.size(),
             parameters: netlist.parameters.iter().filter_map(constant).collect(),
             signals: probes.iter().enumerate().map(signal).collect(),
-            stability: values.is_some().then(|| resting.unstable_mode().map_or(Stability::Stable, |mode| Stability::of(mode.rate))),
+            stability: values
+                .is_some()
+                .then(|| resting.unstable_mode().map_or(Stability::Stable, |mode| Stability::of(mode.rate))),
             notes,
         })
     }

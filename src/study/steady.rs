@@ -30,16 +30,30 @@ impl Resting {
     pub fn new(checked: &Checked, probes: &[&Probe], swept: &[usize]) -> Result<Self> {
         let assembly = checked.assemble(probes, swept)?;
         let (state, latches) = (assembly.first_guess(&checked.netlist), Latches::new(assembly.latches()));
-        Ok(Self { equations: assembly.equations(), assembly, newton: Newton::default(), state, latches, is_warm: false })
+        Ok(Self {
+            equations: assembly.equations(),
+            assembly,
+            newton: Newton::default(),
+            state,
+            latches,
+            is_warm: false,
+        })
     }
 
     /// Finds the operating point with some sources set to `levels`, from the last one if there is one.
-    pub fn solve(&mut self, checked: &Checked, probes: &[&Probe], levels: &[(usize, f64)], moment: impl Fn() -> String) -> Result<()> {
+    pub fn solve(
+        &mut self,
+        checked: &Checked,
+        probes: &[&Probe],
+        levels: &[(usize, f64)],
+        moment: impl Fn() -> String,
+    ) -> Result<()> {
         let Self { equations, newton, latches, state, assembly, .. } = self;
         equations.hold_inputs(levels);
         if !(self.is_warm && newton.follow_rest(&mut **equations, latches, state).is_ok()) {
             *state = assembly.first_guess(&checked.netlist);
-            let found = newton.find_rest(&mut **equations, &assembly.guesses(&checked.netlist), &[], latches, state);
+            let found =
+                newton.find_rest(&mut **equations, &assembly.guesses(&checked.netlist), &[], latches, state);
             found.map_err(|failure| checked.explain(assembly, probes, failure, moment()))?;
         }
         self.is_warm = true;
@@ -65,7 +79,12 @@ impl Resting {
 
 pub(super) fn operating_point(session: &mut Session, agenda: &Agenda) -> Result<()> {
     let signals = agenda.columns();
-    session.begin(TableLayout { kind: TableKind::OperatingPoint, axis: Column::default(), outer: None, signals: signals.clone() })?;
+    session.begin(TableLayout {
+        kind: TableKind::OperatingPoint,
+        axis: Column::default(),
+        outer: None,
+        signals: signals.clone(),
+    })?;
     let resting = Resting::solved(session.checked, &agenda.probes)?;
     session.statistics.newton_iterations += resting.newton.iterations;
     let values = resting.values();
@@ -91,18 +110,35 @@ impl Axis {
             if let (Entry::Value(value, span), Some(unit)) = (sweep.entry(field), unit)
                 && let Some(found) = value.dimension.clash(unit)
             {
-                return Err(Mistake::new(*span, format!("`{field}` must be {}, but this is {}", unit.describe(), found.describe())));
+                return Err(Mistake::new(
+                    *span,
+                    format!("`{field}` must be {}, but this is {}", unit.describe(), found.describe()),
+                ));
             }
         }
         let (from, span) = (sweep.number("from"), sweep.number("to") - sweep.number("from"));
         let step = sweep.number("step").copysign(span);
         let count = (span / step + 1e-6).floor() + 1.0;
         if count > POINT_LIMIT {
-            return Err(Mistake::new(sweep.span_of("step"), format!("this sweep has more than the limit of {POINT_LIMIT:e} points")));
+            return Err(Mistake::new(
+                sweep.span_of("step"),
+                format!("this sweep has more than the limit of {POINT_LIMIT:e} points"),
+            ));
         }
-        let source = if let Target::Source(index) = target { Some(&checked.model.top.elements[index].0.text) } else { None };
-        let is_plain = |element: &Resolved| element.item("wave").is_some_and(|wave| wave.kind() != Kind::Expression);
-        let source = source.and_then(|name| checked.netlist.elements.iter().position(|(known, element)| known.text == *name && is_plain(element)));
+        let source = if let Target::Source(index) = target {
+            Some(&checked.model.top.elements[index].0.text)
+        } else {
+            None
+        };
+        let is_plain =
+            |element: &Resolved| element.item("wave").is_some_and(|wave| wave.kind() != Kind::Expression);
+        let source = source.and_then(|name| {
+            checked
+                .netlist
+                .elements
+                .iter()
+                .position(|(known, element)| known.text == *name && is_plain(element))
+        });
         Ok(Self {
             column: Column::new(&name.text, unit.unwrap_or(Unit::ONE).to_string()),
             target,
@@ -115,8 +151,13 @@ impl Axis {
 /// Follows the operating point from each value to the next, so that it shows hysteresis where there is some.
 pub(super) fn sweep(session: &mut Session, agenda: &Agenda) -> Result<()> {
     let (checked, probes) = (session.checked, &agenda.probes);
-    let sweeps: Vec<&Resolved> = std::iter::successors(Some(agenda.analysis), |sweep| sweep.item("outer")).collect();
-    let axes: Vec<Axis> = sweeps.iter().map(|sweep| Axis::new(checked, sweep)).collect::<Result<_, _>>().map_err(|mistake| checked.reject(mistake))?;
+    let sweeps: Vec<&Resolved> =
+        std::iter::successors(Some(agenda.analysis), |sweep| sweep.item("outer")).collect();
+    let axes: Vec<Axis> = sweeps
+        .iter()
+        .map(|sweep| Axis::new(checked, sweep))
+        .collect::<Result<_, _>>()
+        .map_err(|mistake| checked.reject(mistake))?;
     let (inner, outer) = (&axes[0], axes.get(1));
     if axes.len() > 2 || axes.iter().map(|axis| axis.values.len() as f64).product::<f64>() > POINT_LIMIT {
         let message = format!("a DC sweep has at most two axes and {POINT_LIMIT:e} points");
@@ -125,7 +166,10 @@ pub(super) fn sweep(session: &mut Session, agenda: &Agenda) -> Result<()> {
     let is_downward = inner.values[0] > inner.values[inner.values.len() - 1];
     let mut measures = agenda.measures.iter().map(|index| &checked.netlist.measures[*index].1);
     if let Some(measure) = measures.find(|measure| is_downward && meters::counts_from_the_start(measure)) {
-        return Err(checked.reject(Mistake::new(measure.span, "only the first or the last crossing of a downward sweep can be measured")));
+        return Err(checked.reject(Mistake::new(
+            measure.span,
+            "only the first or the last crossing of a downward sweep can be measured",
+        )));
     }
     let swept: Vec<usize> = axes.iter().filter_map(|axis| axis.source).collect();
     let mut resting = Resting::new(checked, probes, &swept)?;
@@ -142,12 +186,19 @@ pub(super) fn sweep(session: &mut Session, agenda: &Agenda) -> Result<()> {
             let point = || axes.iter().zip([*value, *outer_value]);
             if inner.source.is_none() || (index == 0 && outer.is_some_and(|outer| outer.source.is_none())) {
                 let model = altered.get_or_insert_with(|| checked.model.clone());
-                point().for_each(|(axis, value)| model.assign(&axis.target, Expr::number(value, agenda.analysis.span)));
+                point().for_each(|(axis, value)| {
+                    model.assign(&axis.target, Expr::number(value, agenda.analysis.span))
+                });
                 resting = reassemble(session, model, &swept, &resting)?;
             }
-            let levels: Vec<(usize, f64)> = point().filter_map(|(axis, value)| Some((axis.source?, value))).collect();
-            let place = |(axis, value): (&Axis, f64)| format!("{} = {}", axis.column.name, quantity(value, &axis.column.unit));
-            resting.solve(checked, probes, &levels, || format!("at {}", point().map(place).collect::<Vec<_>>().join(", ")))?;
+            let levels: Vec<(usize, f64)> =
+                point().filter_map(|(axis, value)| Some((axis.source?, value))).collect();
+            let place = |(axis, value): (&Axis, f64)| {
+                format!("{} = {}", axis.column.name, quantity(value, &axis.column.unit))
+            };
+            resting.solve(checked, probes, &levels, || {
+                format!("at {}", point().map(place).collect::<Vec<_>>().join(", "))
+            })?;
             let values = resting.values();
             session.push(*value, &values)?;
             rows.extend((!agenda.measures.is_empty()).then_some((*value, values)));
@@ -167,6 +218,7 @@ fn reassemble(session: &mut Session, model: &Model, swept: &[usize], last: &Rest
     let agenda = Agenda::new(&checked.netlist, session.analysis, session.writer.is_some());
     let mut resting = Resting::new(&checked, &agenda.probes, swept)?;
     session.statistics.newton_iterations += last.newton.iterations;
-    resting.is_warm = last.is_warm && resting.assembly.carry_over(&last.assembly, &last.state, &mut resting.state);
+    resting.is_warm =
+        last.is_warm && resting.assembly.carry_over(&last.assembly, &last.state, &mut resting.state);
     Ok(resting)
 }

@@ -28,7 +28,10 @@ impl Watch {
         let transient = agenda.analysis;
         let (from, duration) = (transient.number("record_from"), transient.number("duration"));
         if from >= duration {
-            return Err(checked.reject(Mistake::new(transient.span_of("record_from"), "recording would start after the run has ended")));
+            return Err(checked.reject(Mistake::new(
+                transient.span_of("record_from"),
+                "recording would start after the run has ended",
+            )));
         }
         if transient.optional("sample").is_some_and(|sample| (duration - from) / sample > MOST_SAMPLES) {
             let message = format!("this asks for more than the limit of {MOST_SAMPLES:e} samples");
@@ -49,13 +52,25 @@ impl Watch {
         Some(piece)
     }
 
-    pub fn finish(self, checked: &Checked, agenda: &Agenda, assembly: &Assembly, report: &Report, findings: &mut Findings) -> Result<()> {
+    pub fn finish(
+        self,
+        checked: &Checked,
+        agenda: &Agenda,
+        assembly: &Assembly,
+        report: &Report,
+        findings: &mut Findings,
+    ) -> Result<()> {
         const MOST_NOTES: usize = 3;
         findings.notes.extend(report.findings.iter().take(MOST_NOTES).map(describe));
         self.meters.finish(&checked.netlist, "s", findings);
         match report.ending {
             Ending::Complete => Ok(()),
-            Ending::Failed(failure) => Err(checked.explain(assembly, &agenda.probes, failure, format!("at t = {}", quantity(failure.time, "s")))),
+            Ending::Failed(failure) => Err(checked.explain(
+                assembly,
+                &agenda.probes,
+                failure,
+                format!("at t = {}", quantity(failure.time, "s")),
+            )),
             Ending::Stopped | Ending::Unsuited => Err(Error::Interrupted { partial: None }),
         }
     }
@@ -64,9 +79,15 @@ impl Watch {
 fn describe(finding: &Finding) -> String {
     let (growth, time) = (super::check::describe_growth(finding.rate), quantity(finding.time, "s"));
     match (finding.was_nudged, finding.time == 0.0) {
-        (true, true) => format!("the operating point is unstable ({growth}), so the run starts nudged off it, as noise would do"),
-        (true, false) => format!("by t = {time} the circuit was resting on an unstable state ({growth}), so it was nudged off it, as noise would do"),
-        (false, _) => format!("by t = {time} the given start has led to an unstable state ({growth}), which a real circuit would leave; start it off balance to see that"),
+        (true, true) => format!(
+            "the operating point is unstable ({growth}), so the run starts nudged off it, as noise would do"
+        ),
+        (true, false) => format!(
+            "by t = {time} the circuit was resting on an unstable state ({growth}), so it was nudged off it, as noise would do"
+        ),
+        (false, _) => format!(
+            "by t = {time} the given start has led to an unstable state ({growth}), which a real circuit would leave; start it off balance to see that"
+        ),
     }
 }
 
@@ -76,14 +97,23 @@ pub(super) fn run(session: &mut Session, agenda: &Agenda) -> Result<()> {
     let assembly = checked.assemble(&agenda.probes, &[])?;
     let signals = agenda.columns();
     let mut recorder = Recorder::new(&signals, watch.from, agenda.analysis.optional("sample"));
-    session.begin(TableLayout { kind: TableKind::Traces, axis: Column::new("time", "s"), outer: None, signals })?;
+    session.begin(TableLayout {
+        kind: TableKind::Traces,
+        axis: Column::new("time", "s"),
+        outer: None,
+        signals,
+    })?;
     let mut stored = Ok(());
     let task = assembly.task(&checked.netlist, agenda.analysis);
     let reports = Assembly::simulate(&[&assembly], vec![task], &mut |_, piece| {
         if let (Some(piece), Some(writer)) = (watch.observe(piece), &mut session.writer) {
             stored = recorder.record(&piece, writer);
         }
-        if stored.is_err() || session.options.is_interrupted() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        if stored.is_err() || session.options.is_interrupted() {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
+        }
     });
     stored?;
     session.statistics += reports[0].statistics;
