@@ -49,10 +49,10 @@ pub(crate) struct Assembly {
     pub(super) given: Vec<Option<f64>>,
     /// `M x` at the start, from the capacitors.
     pub(super) stored: Vec<f64>,
-    pub(super) conductive: Linear<f64>,
-    pub(super) inertial: Linear<f64>,
+    pub(super) conductive: Linear,
+    pub(super) inertial: Linear,
     /// Added only at rest, to say that islands hold no net charge.
-    pub(super) resting: Linear<f64>,
+    pub(super) resting: Linear,
     pub(super) sources: Vec<Source>,
     pub(super) formulas: Formulas,
     pub(super) devices: Devices,
@@ -143,7 +143,7 @@ impl Assembly {
         inner
     }
 
-    fn branch(&mut self, [a, b]: [u32; 2], value: f64, matrix: fn(&mut Self) -> &mut Linear<f64>) {
+    fn branch(&mut self, [a, b]: [u32; 2], value: f64, matrix: fn(&mut Self) -> &mut Linear) {
         self.is_passive &= value >= 0.0;
         match (self.is_fixed(a), self.is_fixed(b)) {
             (false, false) if a != b => matrix(self).branches.push((a, b, value)),

@@ -4,13 +4,8 @@
 //! they add to the equations in the same order, so the bits are the same.
 
 use super::devices::{Coefficients, Placed, Ports, gather};
-use crate::lanes::{Dual, Lanes, kernel};
+use crate::lanes::{Dual, Lanes};
 use crate::solver::{Limiting, Linearization, Pattern, Residual};
-
-pub(super) trait Bank<L: Lanes> {
-    fn evaluate(&self, state: &[L], residual: &mut Residual<L>);
-    fn linearize(&mut self, state: &[L], limiting: Limiting, linearization: &mut Linearization<L>);
-}
 
 /// The most devices that share a register.
 const GROUP: usize = 4;
@@ -24,17 +19,19 @@ struct Group<L: Lanes, D, const N: usize> {
     last: [L::Pack; N],
     /// The slots of each device: its terminals, then its reference. Spare places repeat the last device.
     slots: [[u32; TERMINALS]; GROUP],
+    /// One more than the highest of them.
+    reach: usize,
     count: usize,
     has_charge: bool,
     /// Each derivative that belongs in the Jacobian: its index there, and its row, column and device here.
     stamps: Vec<(u32, u8)>,
 }
 
-pub(super) struct DeviceBank<L: Lanes, D, const N: usize> {
+pub(super) struct Bank<L: Lanes, D, const N: usize> {
     groups: Vec<Group<L, D, N>>,
 }
 
-impl<L: Lanes, D, const N: usize> DeviceBank<L, D, N> {
+impl<L: Lanes, D, const N: usize> Bank<L, D, N> {
     /// From one list for each lane, all wired alike.
     pub fn new<C: Coefficients<Packed<L::Pack> = D>>(lanes: &[&[Placed<C, N>]], pattern: &Pattern) -> Self {
         let total = lanes[0].len();
@@ -57,6 +54,7 @@ impl<L: Lanes, D, const N: usize> DeviceBank<L, D, N> {
                 coefficients: C::pack::<L::Pack>(&members.iter().map(|placed| &placed.1).collect::<Vec<_>>()),
                 polarity: gather(&members, |placed| placed.0.polarity),
                 last: [L::Pack::splat(0.0); N],
+                reach: slots.as_flattened().iter().max().map_or(0, |slot| *slot as usize + 1),
                 slots,
                 count,
                 has_charge: members.iter().any(|placed| placed.0.has_charge),
@@ -70,9 +68,11 @@ impl<L: Lanes, D, const N: usize> DeviceBank<L, D, N> {
 impl<L: Lanes, D, const N: usize> Group<L, D, N> {
     #[inline(always)]
     fn terminal(&self, state: &[L], terminal: usize) -> L::Pack {
+        assert!(self.reach <= state.len());
         L::pack(
             #[inline(always)]
-            |part| state[self.slots[part][terminal] as usize],
+            // SAFETY: every slot is below `reach`. One check for the group stands in for one a terminal.
+            |part| unsafe { *state.get_unchecked(self.slots[part][terminal] as usize) },
         )
     }
 
@@ -88,6 +88,7 @@ impl<L: Lanes, D, const N: usize> Group<L, D, N> {
     /// Adds each port's value to its terminal's row, and takes their sum from the reference's.
     #[inline(always)]
     fn scatter(&self, ports: [L::Pack; N], rows: &mut [L]) {
+        assert!(self.reach <= rows.len());
         let mut values = [L::Pack::splat(0.0); TERMINALS];
         for port in 0..N {
             values[port] = ports[port] * self.polarity;
@@ -96,7 +97,9 @@ impl<L: Lanes, D, const N: usize> Group<L, D, N> {
         for part in 0..L::PER_PACK {
             if part < self.count {
                 for terminal in 0..=N {
-                    rows[self.slots[part][terminal] as usize] += L::unpack(&values[terminal], part);
+                    // SAFETY: as in `terminal`.
+                    let row = unsafe { rows.get_unchecked_mut(self.slots[part][terminal] as usize) };
+                    *row += L::unpack(&values[terminal], part);
                 }
             }
         }
@@ -133,44 +136,41 @@ impl<L: Lanes, D, const N: usize> Group<L, D, N> {
     }
 }
 
-impl<L: Lanes, D: Ports<L::Pack, N>, const N: usize> Bank<L> for DeviceBank<L, D, N> {
-    fn evaluate(&self, state: &[L], residual: &mut Residual<L>) {
-        kernel!(L, {
-            let (flow, charge) = (&mut residual.flow[..], &mut residual.charge[..]);
-            for group in &self.groups {
-                let (currents, charges) = group.coefficients.evaluate(group.voltages(state));
-                group.scatter(currents, flow);
-                if group.has_charge {
-                    group.scatter(charges, charge);
-                }
+impl<L: Lanes, D: Ports<L::Pack, N>, const N: usize> Bank<L, D, N> {
+    #[inline(always)]
+    pub fn accumulate(&self, state: &[L], residual: &mut Residual<L>) {
+        for group in &self.groups {
+            let (currents, charges) = group.coefficients.evaluate(group.voltages(state));
+            group.scatter(currents, &mut residual.flow);
+            if group.has_charge {
+                group.scatter(charges, &mut residual.charge);
             }
-        });
+        }
     }
 
-    fn linearize(&mut self, state: &[L], limiting: Limiting, found: &mut Linearization<L>) {
-        kernel!(L, {
-            for group in &mut self.groups {
-                let wanted = group.voltages(state);
-                group.last = match limiting {
-                    Limiting::Off => wanted,
-                    Limiting::Cold => group.coefficients.brink(),
-                    Limiting::On => group.coefficients.limit(wanted, group.last),
-                };
-                let (mut inputs, mut shift) = ([Dual::input(0, wanted[0]); N], wanted);
-                for port in 0..N {
-                    inputs[port] = Dual::input(port, group.last[port]);
-                    shift[port] -= group.last[port];
-                    for part in (0..L::PER_PACK).filter(|_| limiting != Limiting::Off) {
-                        found.limited += L::unpack(&shift[port], part).abs();
-                    }
-                }
-                let shift = (limiting != Limiting::Off).then_some(shift);
-                let (currents, charges) = group.coefficients.evaluate(inputs);
-                group.stamp(currents, shift, &mut found.residual.flow, &mut found.conductance);
-                if group.has_charge {
-                    group.stamp(charges, shift, &mut found.residual.charge, &mut found.capacitance);
+    #[inline(always)]
+    pub fn linearize(&mut self, state: &[L], limiting: Limiting, found: &mut Linearization<L>) {
+        for group in &mut self.groups {
+            let wanted = group.voltages(state);
+            group.last = match limiting {
+                Limiting::Off => wanted,
+                Limiting::Cold => group.coefficients.brink(),
+                Limiting::On => group.coefficients.limit(wanted, group.last),
+            };
+            let (mut inputs, mut shift) = ([Dual::input(0, wanted[0]); N], wanted);
+            for port in 0..N {
+                inputs[port] = Dual::input(port, group.last[port]);
+                shift[port] -= group.last[port];
+                for part in 0..if limiting == Limiting::Off { 0 } else { L::PER_PACK } {
+                    found.limited += L::unpack(&shift[port], part).abs();
                 }
             }
-        });
+            let shift = (limiting != Limiting::Off).then_some(shift);
+            let (currents, charges) = group.coefficients.evaluate(inputs);
+            group.stamp(currents, shift, &mut found.residual.flow, &mut found.conductance);
+            if group.has_charge {
+                group.stamp(charges, shift, &mut found.residual.charge, &mut found.capacitance);
+            }
+        }
     }
 }

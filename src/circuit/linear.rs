@@ -11,16 +11,16 @@ use crate::solver::Pattern;
 pub(super) type Term<T> = (u32, u32, T);
 
 #[derive(Default)]
-pub(super) struct Linear<T> {
+pub(super) struct Linear {
     /// `value (x[a] - x[b])` leaves `a` and enters `b`.
-    pub branches: Vec<Term<T>>,
+    pub branches: Vec<Term<f64>>,
     /// The same, where `b` is not an unknown and has no equation to enter.
-    pub anchored: Vec<Term<T>>,
+    pub anchored: Vec<Term<f64>>,
     /// Row `a` gains `value x[b]`.
-    pub gains: Vec<Term<T>>,
+    pub gains: Vec<Term<f64>>,
 }
 
-impl Linear<f64> {
+impl Linear {
     fn lists(&self) -> [&[Term<f64>]; 3] {
         [&self.branches, &self.anchored, &self.gains]
     }
@@ -45,10 +45,20 @@ impl Linear<f64> {
     }
 }
 
-impl<L: Lanes> Linear<L> {
-    /// From one matrix for each lane, all wired alike. Also gives their values on the pattern.
-    pub fn pack(lanes: &[&Linear<f64>], pattern: &Pattern) -> (Self, Vector<L>) {
-        let [branches, anchored, gains] = [0, 1, 2].map(|list| {
+/// The matrix of every lane.
+pub(super) struct PackedLinear<L: Lanes> {
+    /// The branches, the anchored ones and the gains.
+    lists: [Vec<Term<L>>; 3],
+    /// Every slot in the lists is below this.
+    reach: usize,
+    /// Its values on the pattern.
+    pub matrix: Vector<L>,
+}
+
+impl<L: Lanes> PackedLinear<L> {
+    /// From one matrix for each lane, all wired alike.
+    pub fn new(lanes: &[&Linear], pattern: &Pattern) -> Self {
+        let lists: [Vec<Term<L>>; 3] = [0, 1, 2].map(|list| {
             let terms = lanes[0].lists()[list].iter().enumerate();
             terms
                 .map(|(at, term)| (term.0, term.1, L::from_fn(|lane| lanes[lane].lists()[list][at].2)))
@@ -62,23 +72,31 @@ impl<L: Lanes> Linear<L> {
             linear.entries().zip(&indices).for_each(|((.., value), index)| values[*index as usize] += value);
             matrix.set_lane(lane, &values);
         }
-        (Self { branches, anchored, gains }, matrix)
+        let reach = lists.iter().flatten().map(|term| term.0.max(term.1) as usize + 1).max().unwrap_or(0);
+        Self { lists, reach, matrix }
     }
 
     /// `rows += matrix * vector`
     #[inline(always)]
     pub fn apply(&self, vector: &[L], rows: &mut [L]) {
-        let rows = &mut rows[..vector.len()];
-        for &(a, b, value) in &self.anchored {
-            rows[a as usize] = value.mul_add(vector[a as usize] - vector[b as usize], rows[a as usize]);
-        }
-        for &(a, b, value) in &self.branches {
-            let flow = value * (vector[a as usize] - vector[b as usize]);
-            rows[a as usize] += flow;
-            rows[b as usize] -= flow;
-        }
-        for &(a, b, value) in &self.gains {
-            rows[a as usize] = value.mul_add(vector[b as usize], rows[a as usize]);
+        assert!(self.reach <= vector.len().min(rows.len()));
+        let [branches, anchored, gains] = &self.lists;
+        // SAFETY: every slot is below `reach`. Checking each would take as long as the arithmetic.
+        unsafe {
+            for &(a, b, value) in anchored {
+                let row = rows.get_unchecked_mut(a as usize);
+                *row = value
+                    .mul_add(*vector.get_unchecked(a as usize) - *vector.get_unchecked(b as usize), *row);
+            }
+            for &(a, b, value) in branches {
+                let flow = value * (*vector.get_unchecked(a as usize) - *vector.get_unchecked(b as usize));
+                *rows.get_unchecked_mut(a as usize) += flow;
+                *rows.get_unchecked_mut(b as usize) -= flow;
+            }
+            for &(a, b, value) in gains {
+                let row = rows.get_unchecked_mut(a as usize);
+                *row = value.mul_add(*vector.get_unchecked(b as usize), *row);
+            }
         }
     }
 }

@@ -1,10 +1,11 @@
 //! A circuit as a [`System`]: one [`Assembly`] in each lane.
 
+use std::rc::Rc;
+
 use super::assembly::{Assembly, Source};
-use super::bank::Bank;
-use super::devices::Devices;
+use super::devices::Banks;
 use super::formula::PackedFormulas;
-use super::linear::Linear;
+use super::linear::{Linear, PackedLinear};
 use super::wave::{Segment, Wave};
 use crate::lanes::{Lanes, Vector, kernel};
 use crate::solver::{Layout, Limiting, Linearization, Pattern, Place, Point, Residual, Stretch, System};
@@ -16,15 +17,13 @@ struct Drive {
 }
 
 pub(super) struct Circuit<L: Lanes> {
-    layout: Layout,
-    conductive: Linear<L>,
-    conductance: Vector<L>,
-    inertial: Linear<L>,
-    mass: Vector<L>,
-    resting: (Linear<L>, Vector<L>),
+    layout: Rc<Layout>,
+    conductive: PackedLinear<L>,
+    inertial: PackedLinear<L>,
+    resting: PackedLinear<L>,
     drives: Vec<Drive>,
     formulas: PackedFormulas<L>,
-    banks: Vec<Box<dyn Bank<L>>>,
+    banks: Banks<L>,
     /// The strength of the sources while the problem of rest is posed.
     strength: Option<f64>,
 }
@@ -54,7 +53,15 @@ fn layout(assembly: &Assembly) -> Layout {
         charged.into_iter().filter_map(|(row, column)| place(row, column)).collect();
     charge_places.sort_by_key(|place| place.index);
     charge_places.dedup();
+    let mut has_memory = vec![false; is_unknown.len()];
+    let stores = assembly
+        .inertial
+        .entries()
+        .map(|(_, column, _)| column)
+        .chain(charge_places.iter().map(|place| place.column));
+    stores.for_each(|column| has_memory[column as usize] = true);
     Layout {
+        has_memory,
         roles: assembly.roles.clone(),
         charge_places,
         strays: assembly
@@ -78,10 +85,8 @@ impl<L: Lanes> Circuit<L> {
         fn each<'a, T>(lanes: &[&'a Assembly], part: fn(&Assembly) -> &T) -> Vec<&'a T> {
             lanes.iter().map(|assembly| part(assembly)).collect()
         }
-        let layout = layout(lanes[0]);
-        let (conductive, conductance) =
-            Linear::pack(&each(&lanes, |assembly| &assembly.conductive), &layout.pattern);
-        let (inertial, mass) = Linear::pack(&each(&lanes, |assembly| &assembly.inertial), &layout.pattern);
+        let layout = Rc::new(layout(lanes[0]));
+        let linear = |part| PackedLinear::new(&each(&lanes, part), &layout.pattern);
         let drive = |(index, source): (usize, &Source)| Drive {
             rows: source.outlet.rows,
             lanes: lanes
@@ -90,14 +95,12 @@ impl<L: Lanes> Circuit<L> {
                 .collect(),
         };
         Self {
-            conductive,
-            conductance,
-            inertial,
-            mass,
-            resting: Linear::pack(&each(&lanes, |assembly| &assembly.resting), &layout.pattern),
+            conductive: linear(|assembly| &assembly.conductive),
+            inertial: linear(|assembly| &assembly.inertial),
+            resting: linear(|assembly| &assembly.resting),
             drives: lanes[0].sources.iter().enumerate().map(drive).collect(),
             formulas: PackedFormulas::new(&each(&lanes, |assembly| &assembly.formulas), &layout.pattern),
-            banks: Devices::banks(&each(&lanes, |assembly| &assembly.devices), &layout.pattern),
+            banks: Banks::new(&each(&lanes, |assembly| &assembly.devices), &layout.pattern),
             strength: None,
             layout,
         }
@@ -106,10 +109,6 @@ impl<L: Lanes> Circuit<L> {
     /// Everything but the devices.
     #[inline(always)]
     fn begin(&mut self, point: Point<L>, residual: &mut Residual<L>) {
-        residual.flow.clear();
-        if !self.layout.charge_places.is_empty() {
-            residual.charge.clear();
-        }
         let flow = &mut residual.flow[..];
         self.conductive.apply(point.state, flow);
         self.inertial.apply(point.rate, flow);
@@ -126,38 +125,40 @@ impl<L: Lanes> Circuit<L> {
         }
         self.formulas.evaluate(point, flow);
         if self.strength.is_some() {
-            self.resting.0.apply(point.state, flow);
+            self.resting.apply(point.state, flow);
         }
     }
 }
 
 impl<L: Lanes> System<L> for Circuit<L> {
-    fn layout(&self) -> &Layout {
+    fn layout(&self) -> &Rc<Layout> {
         &self.layout
     }
 
     fn mass(&self) -> &Vector<L> {
-        &self.mass
+        &self.inertial.matrix
     }
 
-    fn evaluate(&mut self, point: Point<L>, residual: &mut Residual<L>) {
-        kernel!(L, { self.begin(point, residual) });
-        for bank in &self.banks {
-            bank.evaluate(point.state, residual);
-        }
+    fn accumulate(&mut self, point: Point<L>, residual: &mut Residual<L>) {
+        kernel!(L, {
+            self.begin(point, residual);
+            self.banks.accumulate(point.state, residual);
+        });
     }
 
     fn linearize(&mut self, point: Point<L>, limiting: Limiting, found: &mut Linearization<L>) {
         kernel!(L, {
+            found.residual.flow.clear();
             self.begin(point, &mut found.residual);
             found.limited = L::splat(0.0);
-            found.conductance.packs.copy_from_slice(&self.conductance.packs);
+            found.conductance.packs.copy_from_slice(&self.conductive.matrix.packs);
             if self.strength.is_some() {
-                for (total, added) in found.conductance.packs.iter_mut().zip(&self.resting.1.packs) {
+                for (total, added) in found.conductance.packs.iter_mut().zip(&self.resting.matrix.packs) {
                     *total += *added;
                 }
             }
             if !self.layout.charge_places.is_empty() {
+                found.residual.charge.clear();
                 found.capacitance.clear();
             }
             if self.layout.is_driven {
@@ -171,10 +172,8 @@ impl<L: Lanes> System<L> for Circuit<L> {
                 }
             }
             self.formulas.differentiate(found);
+            self.banks.linearize(point.state, limiting, found);
         });
-        for bank in &mut self.banks {
-            bank.linearize(point.state, limiting, found);
-        }
     }
 
     fn enter(&mut self, lane: usize, time: f64) -> Stretch {

@@ -21,6 +21,9 @@ pub(super) struct Pace {
     is_sticky: bool,
     last_accepted: Option<(f64, f64)>,
     last_rejected: Option<f64>,
+    is_fresh: bool,
+    /// The most that the next step may grow by.
+    growth: f64,
 }
 
 impl Pace {
@@ -34,6 +37,8 @@ impl Pace {
             is_sticky,
             last_accepted: None,
             last_rejected: None,
+            is_fresh: true,
+            growth: tune(3),
         }
     }
 
@@ -47,6 +52,11 @@ impl Pace {
         }
     }
 
+    /// Whether no step has been taken since the start or the last jump.
+    pub fn is_fresh(&self) -> bool {
+        self.is_fresh
+    }
+
     pub fn accept(&mut self, step: f64, error: f64) {
         let root = error.max(1e-12).sqrt().sqrt();
         let mut factor = tune(2) / root;
@@ -54,26 +64,29 @@ impl Pace {
         {
             factor = factor.min(factor * (step / earlier_step) * (earlier_root / root)).max(0.2);
         }
-        factor = factor.min(if self.last_rejected.take().is_some() { 1.0 } else { tune(3) });
+        factor = factor.min(self.growth);
+        self.growth = (self.growth * tune(5)).min(tune(3));
         if self.is_sticky && (0.85..2.0).contains(&factor) {
             factor = 1.0;
         }
-        self.last_accepted = (step >= self.natural * 0.5).then_some((step, root.max(0.3)));
+        self.last_accepted = (step >= self.natural * 0.5).then_some((step, root.max(tune(7))));
         // A step that a corner cut short says nothing against the longer one.
         let was_cut = step < self.natural && factor >= 1.0;
         self.natural = if was_cut { self.natural.max(step * factor) } else { step * factor };
+        (self.is_fresh, self.last_rejected) = (false, None);
     }
 
     /// Returns whether a shorter step is worth trying.
     pub fn reject(&mut self, step: f64, error: f64) -> bool {
         let is_plateau = self.last_rejected.replace(error).is_some_and(|earlier| error > 0.5 * earlier);
-        let factor = if is_plateau { 0.05 } else { (tune(2) / error.sqrt().sqrt()).max(0.2) };
-        self.natural = (step * factor).max(self.shortest);
+        let factor = if is_plateau { 0.05 } else { (tune(2) / error.sqrt().sqrt()).max(tune(6)) };
+        (self.natural, self.growth) = ((step * factor).max(self.shortest), 1.0);
         step > self.shortest
     }
 
     /// Forgets the past, after the state has jumped.
     pub fn restart(&mut self, step: f64) {
         (self.natural, self.last_accepted, self.last_rejected) = (step.max(self.shortest), None, None);
+        (self.is_fresh, self.growth) = (true, tune(3));
     }
 }

@@ -12,16 +12,17 @@
 //! The error is measured against each unknown's recent swing rather than its value, so that a ripple on a
 //! large bias is resolved, and a signal passing through zero costs nothing extra.
 
+use std::rc::Rc;
 use std::sync::Arc;
 
 use super::sparse::{Factors, Plan};
 use super::system::{Layout, Limiting, Linearization, Point, Residual, Role, System, Tap};
-use super::tableau::{GAMMA, POWERS, STAGES, TABLEAU};
+use super::tableau::{GAMMA, POWERS, SOLUTION, STAGES, TABLEAU};
 use crate::curve::Curve;
-use crate::lanes::{Lanes, Vector, kernel};
+use crate::lanes::{Lanes, Mask, Vector, kernel};
 
 /// The part of an unknown's swing that is still remembered one step later.
-pub(super) static mut TUNE: [f64; 12] = [0.99, 1.0, 0.8, 6.0, 1e-5, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0];
+pub(super) static mut TUNE: [f64; 12] = [0.99, 1.0, 0.8, 6.0, 3e-5, 1.5, 0.3, 0.1, 1.0, 0.0, 0.0, 0.0];
 pub(super) fn tune(k: usize) -> f64 {
     unsafe { TUNE[k] }
 }
@@ -32,45 +33,54 @@ const LIVELY: f64 = 100.0;
 /// ...down to this fraction.
 const QUIETEST: f64 = 0.01;
 
+/// All that is kept of one pack of slots. Side by side, it is all reached from one pointer.
+#[derive(Clone, Copy)]
+struct Cell<P> {
+    decrements: [P; STAGES],
+    next: P,
+    low: P,
+    high: P,
+    minor: P,
+    tolerance: P,
+    error: P,
+}
+
+#[derive(Clone, Copy)]
+struct ChargeCell<P> {
+    decrements: [P; STAGES],
+    /// `y` at the present stage.
+    expected: P,
+}
+
 pub(super) struct Rosenbrock<L: Lanes> {
+    layout: Rc<Layout>,
     pub state: Vector<L>,
     pub charge: Vector<L>,
     pub factors: Factors<L>,
     pub matrix: Vector<L>,
-    pub tolerance: L,
-    low: Vector<L>,
-    high: Vector<L>,
-    minor: Vector<L>,
+    tolerance: L,
     liveliness: L,
+    cells: Vec<Cell<L::Pack>>,
+    charge_cells: Vec<ChargeCell<L::Pack>>,
     start: Linearization<L>,
     residual: Residual<L>,
     stage_state: Vector<L>,
     stage_rate: Vector<L>,
-    decrements: [Vector<L>; STAGES + 1],
-    charge_decrements: [Vector<L>; STAGES],
-    next: Vector<L>,
-    errors: Vector<L>,
-    powers: [Vector<L>; 4],
+    /// Those of the latest stage, which the next one moves into the cells.
+    decrement: Vector<L>,
+    charge_decrement: Vector<L>,
+    /// The coefficients of the dense output, lowest power first.
+    powers: Vector<L>,
 }
 
-/// `Σ weights[j] vectors[j]` over the first `count` vectors, at one pack.
+/// `Σ weights[j] values[j]` over the first `count` values. The newest comes last, so the rest need not wait for it.
 #[inline(always)]
-fn combine<P: Lanes>(weights: &[f64; STAGES], vectors: &[&[P]], count: usize, at: usize) -> P {
-    let mut sum = vectors[0][at] * weights[0];
+fn combine<P: Lanes>(weights: &[f64; STAGES], values: &[P; STAGES], count: usize) -> P {
+    let mut sum = values[0] * weights[0];
     for j in 1..count {
-        sum = vectors[j][at].mul_add(P::splat(weights[j]), sum);
+        sum = values[j].mul_add(P::splat(weights[j]), sum);
     }
     sum
-}
-
-/// The first `COUNT` vectors as slices whose length the compiler can see.
-#[inline(always)]
-fn slices<L: Lanes, const COUNT: usize>(vectors: &[Vector<L>], length: usize) -> [&[L::Pack]; COUNT] {
-    let mut slices = [&[][..]; COUNT];
-    for (slice, vector) in slices.iter_mut().zip(&vectors[..COUNT]) {
-        *slice = &vector.packs[..length];
-    }
-    slices
 }
 
 #[inline(always)]
@@ -92,43 +102,57 @@ fn greatest<L: Lanes>(pack: L::Pack) -> L {
 }
 
 impl<L: Lanes> Rosenbrock<L> {
-    pub fn new(layout: &Layout, plan: Arc<Plan>, tolerance: L) -> Self {
-        let zeros = || Vector::zeros(layout.roles.len());
-        let for_charges =
-            || Vector::zeros(if layout.charge_places.is_empty() { 0 } else { layout.roles.len() });
-        let mut minor = zeros();
-        minor.fill(L::splat(f64::INFINITY));
-        for (minor, role) in minor.iter_mut().zip(&layout.roles) {
-            if let Role::Controlled(size) = role {
-                *minor = L::splat(*size);
+    pub fn new(layout: &Rc<Layout>, plan: Arc<Plan>, tolerance: L) -> Self {
+        let (zeros, zero) = (Vector::<L>::zeros(layout.roles.len()), L::Pack::splat(0.0));
+        let cell = |pack: usize| {
+            let minor =
+                L::Pack::from_fn(|lane| match layout.roles.get(pack * L::PER_PACK + lane / L::WIDTH) {
+                    Some(Role::Controlled(minor)) => *minor,
+                    _ => f64::INFINITY,
+                });
+            let leeway = L::Pack::from_fn(|lane| {
+                if layout.has_memory.get(pack * L::PER_PACK + lane / L::WIDTH) == Some(&true) {
+                    1.0
+                } else {
+                    tune(8)
+                }
+            });
+            Cell {
+                decrements: [zero; STAGES],
+                next: zero,
+                low: zero,
+                high: zero,
+                minor,
+                tolerance: spread(tolerance) * leeway,
+                error: zero,
             }
-        }
+        };
+        let charged_packs = if layout.charge_places.is_empty() { 0 } else { zeros.packs.len() };
         Self {
-            state: zeros(),
-            charge: zeros(),
+            layout: layout.clone(),
             factors: Factors::new(plan),
             matrix: Vector::zeros(layout.pattern.count() + 1),
             tolerance,
-            low: zeros(),
-            high: zeros(),
-            minor,
             liveliness: L::splat(QUIETEST),
+            cells: (0..zeros.packs.len()).map(cell).collect(),
+            charge_cells: vec![ChargeCell { decrements: [zero; STAGES], expected: zero }; charged_packs],
             start: Linearization::new(layout),
             residual: Residual::new(layout),
-            stage_state: zeros(),
-            stage_rate: zeros(),
-            decrements: std::array::from_fn(|_| zeros()),
-            charge_decrements: std::array::from_fn(|_| for_charges()),
-            next: zeros(),
-            errors: zeros(),
-            powers: std::array::from_fn(|_| zeros()),
+            powers: Vector::zeros(POWERS.len() * zeros.len()),
+            charge: zeros.clone(),
+            stage_state: zeros.clone(),
+            stage_rate: zeros.clone(),
+            decrement: zeros.clone(),
+            charge_decrement: zeros.clone(),
+            state: zeros,
         }
     }
 
-    /// Starts a lane with no history.
-    pub fn begin(&mut self, lane: usize, state: &[f64]) {
-        self.low.set_lane(lane, state);
-        self.high.set_lane(lane, state);
+    /// Makes the present state the only one that any lane has seen.
+    pub fn forget_swings(&mut self) {
+        for (cell, state) in self.cells.iter_mut().zip(&self.state.packs) {
+            (cell.low, cell.high) = (*state, *state);
+        }
     }
 
     /// Evaluates the system and its Jacobians at the present state.
@@ -155,106 +179,116 @@ impl<L: Lanes> Rosenbrock<L> {
     }
 
     /// Tries a step, and returns its error as a multiple of the tolerance; NaN if anything is not finite.
-    pub fn attempt(&mut self, system: &mut dyn System<L>, time: L, step: L) -> L {
+    /// The dense output is checked too in the lanes where `checks` is above zero.
+    pub fn attempt(&mut self, system: &mut dyn System<L>, time: L, step: L, checks: L) -> L {
+        let layout = self.layout.clone();
+        let mut attempt = Attempt { system, layout: &layout, time, step, inverse: step };
         kernel!(L, {
-            let inverse = step.recip();
-            self.residual.flow.packs.copy_from_slice(&self.start.residual.flow.packs);
-            self.finish_stage::<0>(system.layout(), step, inverse);
-            self.stage::<1>(system, time, step, inverse);
-            self.stage::<2>(system, time, step, inverse);
-            self.stage::<3>(system, time, step, inverse);
-            self.stage::<4>(system, time, step, inverse);
-            self.stage::<5>(system, time, step, inverse);
-            self.stage::<6>(system, time, step, inverse);
-            self.stage::<7>(system, time, step, inverse);
-            for ((next, state), last) in self
-                .next
-                .packs
-                .iter_mut()
-                .zip(&self.stage_state.packs)
-                .zip(&self.decrements[STAGES - 1].packs)
-            {
-                *next = *state - *last;
+            attempt.inverse = step.recip();
+            self.stage::<0>(&mut attempt);
+            self.stage::<1>(&mut attempt);
+            self.stage::<2>(&mut attempt);
+            self.stage::<3>(&mut attempt);
+            self.stage::<4>(&mut attempt);
+            self.stage::<5>(&mut attempt);
+            self.stage::<6>(&mut attempt);
+            self.stage::<7>(&mut attempt);
+            let length = self.cells.len();
+            let (states, decrements) = (&self.stage_state.packs[..length], &self.decrement.packs[..length]);
+            for (at, cell) in self.cells.iter_mut().enumerate() {
+                (cell.decrements[STAGES - 1], cell.next) = (decrements[at], states[at] - decrements[at]);
             }
-            self.stage::<STAGES>(system, time, step, inverse);
-            self.error()
+            for (cell, decrement) in self.charge_cells.iter_mut().zip(&self.charge_decrement.packs) {
+                cell.decrements[STAGES - 1] = *decrement;
+            }
+            let error = self.error();
+            let is_checked = checks.is_positive() & error.less(L::splat(1.0));
+            if !is_checked.any() {
+                return error;
+            }
+            self.stage::<STAGES>(&mut attempt);
+            L::choose(is_checked, (self.error() * tune(1)).max(error), error)
         })
     }
 
     #[inline(always)]
-    fn stage<const INDEX: usize>(&mut self, system: &mut dyn System<L>, time: L, step: L, inverse: L) {
-        let (stage, length) = (&const { TABLEAU[INDEX] }, self.state.packs.len());
-        let earlier = slices::<L, INDEX>(&self.decrements, length);
-        let (states, rates) = (&mut self.stage_state.packs[..length], &mut self.stage_rate.packs[..length]);
-        for (at, state) in self.state.packs.iter().enumerate() {
-            states[at] = *state - combine(&stage.state, &earlier, INDEX, at);
-            rates[at] = combine(&stage.rate, &earlier, INDEX, at) * spread(inverse);
-        }
-        let point = Point {
-            time: step.mul_add(L::splat(stage.time), time),
-            state: &self.stage_state,
-            rate: &self.stage_rate,
-        };
-        system.evaluate(point, &mut self.residual);
-        self.finish_stage::<INDEX>(system.layout(), step, inverse);
-    }
-
-    /// Completes the right-hand side and solves for the decrements.
-    #[inline(always)]
-    fn finish_stage<const INDEX: usize>(&mut self, layout: &Layout, step: L, inverse: L) {
-        let (stage, length) = (&const { TABLEAU[INDEX] }, self.state.packs.len());
+    fn stage<const INDEX: usize>(&mut self, attempt: &mut Attempt<L>) {
+        let (stage, length, zero) = (&const { TABLEAU[INDEX] }, self.cells.len(), L::Pack::splat(0.0));
+        let (inverse, drift) = (spread(attempt.inverse), spread(attempt.step * stage.drift));
         let flows = &mut self.residual.flow.packs[..length];
-        if layout.is_driven && stage.drift != 0.0 {
-            for (flow, drift) in flows.iter_mut().zip(&self.start.drift.packs) {
-                *flow = drift.mul_add(spread(step * stage.drift), *flow);
+        let (states, drifts) = (&self.state.packs[..length], &self.start.drift.packs[..length]);
+        let (stage_states, rates) =
+            (&mut self.stage_state.packs[..length], &mut self.stage_rate.packs[..length]);
+        let (decrements, first_flows) =
+            (&self.decrement.packs[..length], &self.start.residual.flow.packs[..length]);
+        for (at, cell) in self.cells.iter_mut().enumerate() {
+            flows[at] = if stage.drift == 0.0 { zero } else { drifts[at] * drift };
+            if INDEX == 0 {
+                flows[at] += first_flows[at];
+                continue;
             }
-        }
-        let has_charges = !layout.charge_places.is_empty();
-        if has_charges {
-            let (done, rest) = self.charge_decrements.split_at_mut(INDEX);
-            let earlier = slices::<L, INDEX>(done, length);
-            let found =
-                &if INDEX == 0 { &self.start.residual.charge } else { &self.residual.charge }.packs[..length];
-            for (at, charge) in self.charge.packs[..length].iter().enumerate() {
-                let (mut defect, mut rate) = (*charge - found[at], L::Pack::splat(0.0));
-                if INDEX > 0 {
-                    defect -= combine(&stage.state, &earlier, INDEX, at);
-                    rate = combine(&stage.rate, &earlier, INDEX, at);
-                }
-                flows[at] =
-                    defect.mul_add(L::Pack::splat(-1.0 / GAMMA), rate).mul_add(spread(inverse), flows[at]);
-                if INDEX < STAGES {
-                    rest[0].packs[at] = defect;
-                }
+            if INDEX < STAGES {
+                cell.decrements[INDEX - 1] = decrements[at];
             }
+            stage_states[at] = states[at] - combine(&stage.state, &cell.decrements, INDEX);
+            rates[at] = combine(&stage.rate, &cell.decrements, INDEX) * inverse;
         }
-        let decrement = &mut self.decrements[INDEX][..];
+        let length = self.charge_cells.len();
+        let (charges, found) = (&self.charge.packs[..length], &mut self.residual.charge.packs[..length]);
+        let (flows, decrements) = (&mut flows[..length], &self.charge_decrement.packs[..length]);
+        for (at, cell) in self.charge_cells.iter_mut().enumerate() {
+            if INDEX == 0 {
+                (cell.expected, found[at]) = (charges[at], self.start.residual.charge.packs[at]);
+                continue;
+            }
+            if INDEX < STAGES {
+                cell.decrements[INDEX - 1] = decrements[at];
+            }
+            (cell.expected, found[at]) = (charges[at] - combine(&stage.state, &cell.decrements, INDEX), zero);
+            flows[at] = combine(&stage.rate, &cell.decrements, INDEX).mul_add(inverse, flows[at]);
+        }
+        if INDEX > 0 {
+            let time = attempt.step.mul_add(L::splat(stage.time), attempt.time);
+            attempt.system.accumulate(
+                Point { time, state: &self.stage_state, rate: &self.stage_rate },
+                &mut self.residual,
+            );
+        }
+        self.solve(attempt);
+    }
+
+    /// Completes the right-hand side with the defect of the charges, and solves for the decrements.
+    #[inline(always)]
+    fn solve(&mut self, attempt: &Attempt<L>) {
+        let (length, rate) = (self.charge_cells.len(), spread(attempt.inverse * (-1.0 / GAMMA)));
+        let (flows, found) = (&mut self.residual.flow.packs[..length], &self.residual.charge.packs[..length]);
+        let defects = &mut self.charge_decrement.packs[..length];
+        for (at, cell) in self.charge_cells.iter().enumerate() {
+            defects[at] = cell.expected - found[at];
+            flows[at] = defects[at].mul_add(rate, flows[at]);
+        }
+        let decrement = &mut self.decrement[..];
         self.factors.solve(&mut self.residual.flow, decrement);
-        if has_charges && INDEX < STAGES {
-            let (charges, capacitance) =
-                (&mut self.charge_decrements[INDEX][..], &self.start.capacitance[..]);
-            for place in &layout.charge_places {
-                let charge = &mut charges[place.row as usize];
-                *charge =
-                    capacitance[place.index as usize].mul_add(decrement[place.column as usize], *charge);
-            }
+        let (charges, capacitance) =
+            (&mut self.charge_decrement[..decrement.len()], &self.start.capacitance[..]);
+        for place in &attempt.layout.charge_places {
+            let charge = &mut charges[place.row as usize];
+            *charge = capacitance[place.index as usize].mul_add(decrement[place.column as usize], *charge);
         }
     }
 
+    /// The size of the latest decrement, as a multiple of the tolerance.
     #[inline(always)]
     fn error(&mut self) -> L {
-        let length = self.state.packs.len();
-        let [estimate, check] = slices::<L, 2>(&self.decrements[STAGES - 1..], length);
         let (mut worst, mut poison) = (L::Pack::splat(0.0), L::Pack::splat(0.0));
-        for at in 0..length {
-            let next = self.next.packs[at];
-            let swing = self.high.packs[at].max(next) - self.low.packs[at].min(next);
-            let scale = self.minor.packs[at].mul_add(spread(self.liveliness), swing);
-            let allowed = scale.mul_add(spread(self.tolerance), self.state.packs[at].abs() * ROUNDING);
-            let error = (check[at].abs() * tune(1)).max(estimate[at].abs()) / allowed;
-            self.errors.packs[at] = error;
-            worst = worst.max(error);
-            poison += error * 0.0;
+        for ((cell, state), decrement) in
+            self.cells.iter_mut().zip(&self.state.packs).zip(&self.decrement.packs)
+        {
+            let swing = cell.high.max(cell.next) - cell.low.min(cell.next);
+            let scale = cell.minor.mul_add(spread(self.liveliness), swing);
+            cell.error = decrement.abs() / scale.mul_add(cell.tolerance, state.abs() * ROUNDING);
+            worst = worst.max(cell.error);
+            poison += cell.error * 0.0;
         }
         let mut error = greatest::<L>(worst);
         for part in 0..L::PER_PACK {
@@ -263,17 +297,21 @@ impl<L: Lanes> Rosenbrock<L> {
         error
     }
 
+    fn read(&self, lane: usize, slot: usize, field: fn(&Cell<L::Pack>) -> &L::Pack) -> f64 {
+        L::unpack(field(&self.cells[slot / L::PER_PACK]), slot % L::PER_PACK).lane(lane)
+    }
+
     /// The slot with the largest error in the last attempt.
     pub fn worst_slot(&self, lane: usize) -> usize {
-        let error = |slot: &usize| self.errors[*slot].lane(lane).abs();
-        (0..self.errors.len()).rev().max_by(|a, b| error(a).total_cmp(&error(b))).unwrap_or(0)
+        let error = |slot: &usize| self.read(lane, *slot, |cell| &cell.error).abs();
+        (0..self.state.len()).rev().max_by(|a, b| error(a).total_cmp(&error(b))).unwrap_or(0)
     }
 
     /// The size of error that is allowed in a tap.
     pub fn resolution(&self, lane: usize, tap: &Tap) -> f64 {
         let scale = |slot: usize| {
-            let minor = self.minor[slot].lane(lane);
-            let swing = self.high[slot].lane(lane) - self.low[slot].lane(lane);
+            let minor = self.read(lane, slot, |cell| &cell.minor);
+            let swing = self.read(lane, slot, |cell| &cell.high) - self.read(lane, slot, |cell| &cell.low);
             if minor.is_finite() { swing + minor * self.liveliness.lane(lane) } else { 0.0 }
         };
         tap.gain.abs() * self.tolerance.lane(lane) * (scale(tap.plus as usize) + scale(tap.minus as usize))
@@ -282,62 +320,72 @@ impl<L: Lanes> Rosenbrock<L> {
     /// Prepares [`curve`](Self::curve) for the last attempt.
     pub fn interpolate(&mut self) {
         kernel!(L, {
-            let length = self.state.packs.len();
-            let decrements = slices::<L, STAGES>(&self.decrements, length);
-            for (weights, power) in POWERS.iter().zip(&mut self.powers) {
-                for (at, coefficient) in power.packs[..length].iter_mut().enumerate() {
-                    *coefficient = -combine(weights, &decrements, STAGES, at);
+            for (cell, powers) in self.cells.iter().zip(self.powers.packs.as_chunks_mut::<4>().0) {
+                for power in 0..4 {
+                    powers[power] = -combine(&POWERS[power], &cell.decrements, STAGES);
                 }
             }
         });
     }
 
-    /// The course of a tap over the last attempt.
-    #[inline]
+    /// The course of one slot over the last attempt.
+    #[inline(always)]
+    fn slot_curve(&self, lane: usize, slot: usize) -> Curve {
+        let powers =
+            &self.powers[slot / L::PER_PACK * 4 * L::PER_PACK + slot % L::PER_PACK..][..=3 * L::PER_PACK];
+        let power = |power: usize| powers[power * L::PER_PACK].lane(lane);
+        Curve([self.state[slot].lane(lane), power(0), power(1), power(2), power(3)])
+    }
+
+    #[inline(always)]
     pub fn curve(&self, lane: usize, tap: &Tap) -> Curve {
-        let read = |vector: &Vector<L>| {
-            (vector[tap.plus as usize].lane(lane) - vector[tap.minus as usize].lane(lane)) * tap.gain
-        };
-        let [first, second, third, fourth] = &self.powers;
-        Curve([read(&self.state), read(first), read(second), read(third), read(fourth)])
+        let curve = self.slot_curve(lane, tap.plus as usize);
+        if tap.is_plain() {
+            return curve;
+        }
+        Curve(
+            curve
+                .minus(&self.slot_curve(lane, tap.minus as usize))
+                .0
+                .map(|coefficient| coefficient * tap.gain),
+        )
     }
 
     /// The whole state at a fraction of the last attempt.
     pub fn state_at(&self, lane: usize, fraction: f64, state: &mut [f64]) {
-        for (slot, value) in state.iter_mut().enumerate() {
-            let change =
-                self.powers.iter().rev().fold(0.0, |sum, power| (sum + power[slot].lane(lane)) * fraction);
-            *value = self.state[slot].lane(lane) + change;
-        }
+        state
+            .iter_mut()
+            .enumerate()
+            .for_each(|(slot, value)| *value = self.slot_curve(lane, slot).at(fraction));
     }
 
     /// Moves the lanes in which `accepted` is above zero to the end of the last attempt.
     pub fn advance(&mut self, accepted: L) {
         kernel!(L, {
-            let (moves, length) = (spread(accepted).is_positive(), self.state.packs.len());
+            let (moves, memory) = (spread(accepted).is_positive(), L::Pack::splat(tune(0)));
             let mut liveliest = L::Pack::splat(0.0);
-            for at in 0..length {
-                let (next, low, high) = (self.next.packs[at], self.low.packs[at], self.high.packs[at]);
-                let memory = L::Pack::splat(tune(0));
-                let (faded_low, faded_high) = (
-                    (low - next).mul_add(memory, next).min(next),
-                    (high - next).mul_add(memory, next).max(next),
-                );
-                self.low.packs[at] = L::Pack::choose(moves, faded_low, low);
-                self.high.packs[at] = L::Pack::choose(moves, faded_high, high);
-                self.state.packs[at] = L::Pack::choose(moves, next, self.state.packs[at]);
-                liveliest = liveliest.max((self.high.packs[at] - self.low.packs[at]) / self.minor.packs[at]);
+            for (cell, state) in self.cells.iter_mut().zip(&mut self.state.packs) {
+                let Cell { next, low, high, .. } = *cell;
+                cell.low = L::Pack::choose(moves, (low - next).mul_add(memory, next).min(next), low);
+                cell.high = L::Pack::choose(moves, (high - next).mul_add(memory, next).max(next), high);
+                *state = L::Pack::choose(moves, next, *state);
+                liveliest = liveliest.max((cell.high - cell.low) / cell.minor);
             }
             self.liveliness =
                 self.liveliness.max(greatest::<L>(liveliest) * (1.0 / LIVELY)).min(L::splat(1.0));
-            if !self.charge_decrements[0].is_empty() {
-                let decrements = slices::<L, STAGES>(&self.charge_decrements, length);
-                for (at, charge) in self.charge.packs[..length].iter_mut().enumerate() {
-                    let decrement = combine(&TABLEAU[STAGES - 1].state, &decrements, STAGES - 1, at)
-                        + decrements[STAGES - 1][at];
-                    *charge = L::Pack::choose(moves, *charge - decrement, *charge);
-                }
+            for (cell, charge) in self.charge_cells.iter().zip(&mut self.charge.packs) {
+                *charge =
+                    L::Pack::choose(moves, *charge - combine(&SOLUTION, &cell.decrements, STAGES), *charge);
             }
         });
     }
+}
+
+/// What the stages of one attempt share.
+struct Attempt<'a, L> {
+    system: &'a mut dyn System<L>,
+    layout: &'a Layout,
+    time: L,
+    step: L,
+    inverse: L,
 }

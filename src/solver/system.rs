@@ -6,6 +6,8 @@
 //! leaving it, or the equation of a branch. The state also has slots that are not unknowns, for ground,
 //! steady supplies and the levels of latches; their rows are never read.
 
+use std::rc::Rc;
+
 use super::sparse::Pattern;
 use crate::expr::Rule;
 use crate::lanes::{Lanes, Vector};
@@ -34,6 +36,8 @@ pub(crate) struct Place {
 #[derive(Debug)]
 pub(crate) struct Layout {
     pub roles: Vec<Role>,
+    /// For each slot, whether anything stored depends on it.
+    pub has_memory: Vec<bool>,
     pub pattern: Pattern,
     /// Where `dq/dx` has entries.
     pub charge_places: Vec<Place>,
@@ -56,6 +60,11 @@ pub(crate) struct Tap {
 }
 
 impl Tap {
+    /// Whether it reads one slot as it is. Slot zero is always zero.
+    pub fn is_plain(&self) -> bool {
+        self.minus == 0 && self.gain == 1.0
+    }
+
     pub fn read<T: Copy + std::ops::Sub<Output = T> + std::ops::Mul<f64, Output = T>>(
         &self,
         state: &[T],
@@ -140,10 +149,11 @@ pub(crate) struct Point<'a, L> {
 }
 
 pub(crate) trait System<L: Lanes> {
-    fn layout(&self) -> &Layout;
+    fn layout(&self) -> &Rc<Layout>;
     /// `M`, on the pattern.
     fn mass(&self) -> &Vector<L>;
-    fn evaluate(&mut self, point: Point<L>, residual: &mut Residual<L>);
+    /// Adds to the residual.
+    fn accumulate(&mut self, point: Point<L>, residual: &mut Residual<L>);
     fn linearize(&mut self, point: Point<L>, limiting: Limiting, linearization: &mut Linearization<L>);
     /// Moves one lane's inputs on to the stretch that starts at or holds `time`. Before any time,
     /// at minus infinity, they have the values that the start is found with.

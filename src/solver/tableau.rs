@@ -28,7 +28,7 @@ const fn stage(time: f64, drift: f64, state: &[f64], rate: &[f64]) -> Stage {
 }
 
 /// The weights of the increments in the new state. The last three stages each use as many as they have.
-const SOLUTION: [f64; STAGES] = [
+pub(super) const SOLUTION: [f64; STAGES] = [
     -7.502846399306121,
     2.561846144803919,
     -11.627539656261098,

@@ -105,14 +105,17 @@ enum Sequel {
 impl<L: Lanes> Transient<'_, L> {
     fn run(&mut self, courses: &mut [Course]) {
         for (lane, course) in courses.iter_mut().enumerate().filter(|(_, course)| course.ending.is_none()) {
-            self.stepper.begin(lane, &course.state);
             self.load(lane, course);
+        }
+        self.stepper.forget_swings();
+        for (lane, course) in courses.iter_mut().enumerate().filter(|(_, course)| course.ending.is_none()) {
             course.stretch.until = 0.0;
             let outcome = self.turn_corner(lane, course);
             conclude(course, outcome);
         }
         let (mut time, mut step, mut lands) = (L::splat(0.0), L::splat(1.0), [false; BATCH]);
-        let mut is_factored = false;
+        let (mut is_factored, mut checks) = (false, L::splat(0.0));
+        let layout = self.bench.system.layout().clone();
         while courses.iter().any(|course| course.ending.is_none()) {
             for (lane, course) in courses.iter().enumerate().filter(|(_, course)| course.ending.is_none()) {
                 let cap = course
@@ -125,6 +128,8 @@ impl<L: Lanes> Transient<'_, L> {
                 time.set_lane(lane, course.time);
                 step.set_lane(lane, proposal.0);
                 lands[lane] = proposal.1;
+                checks
+                    .set_lane(lane, f64::from(layout.is_driven || course.pace.is_fresh() || tune(10) > 0.0));
             }
             if !std::mem::replace(&mut self.is_linearized, true) {
                 self.stepper.linearize(&mut *self.bench.system, time);
@@ -132,12 +137,21 @@ impl<L: Lanes> Transient<'_, L> {
             if !is_factored {
                 self.factor(courses, step);
             }
-            is_factored = self.bench.system.layout().is_linear;
-            let error = self.stepper.attempt(&mut *self.bench.system, time, step);
+            is_factored = layout.is_linear;
+            let error = self.stepper.attempt(&mut *self.bench.system, time, step, checks);
             let (mut accepted, mut sequels) = (L::splat(0.0), [Sequel::Nothing; BATCH]);
             for (lane, course) in courses.iter_mut().enumerate().filter(|(_, course)| course.ending.is_none())
             {
                 let (step, error) = (step.lane(lane), error.lane(lane));
+                if tune(11) > 0.0 {
+                    eprintln!(
+                        "{:.9e} h={step:.2e} e={error:.2e} slot={} {} {:.4?}",
+                        course.time,
+                        self.stepper.worst_slot(lane),
+                        if error <= 1.0 { "" } else { "REJ" },
+                        self.stepper.state.iter().take(12).skip(1).map(|x| x.lane(0)).collect::<Vec<_>>()
+                    );
+                }
                 if error <= 1.0 {
                     if std::mem::take(&mut self.is_linearized) {
                         self.stepper.interpolate();

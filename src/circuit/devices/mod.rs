@@ -10,10 +10,11 @@ mod mosfet;
 mod tests;
 
 use super::assembly::Assembly;
-use super::bank::{Bank, DeviceBank};
+use super::bank::Bank;
 use crate::lanes::{Lanes, Real};
 use crate::model::netlist::Resolved;
 use crate::model::schema::Kind;
+use crate::solver::{Limiting, Linearization, Pattern, Residual};
 
 /// A device has `N` ports, each between one terminal and a reference terminal that they share.
 pub(super) trait Ports<P: Lanes, const N: usize> {
@@ -110,15 +111,27 @@ macro_rules! device_lists {
                     wiring.places().for_each(|place| visit(place, wiring.has_charge));
                 })+
             }
+        }
 
-            /// One bank for each kind of device present, from one set of devices a lane.
-            pub fn banks<L: Lanes>(lanes: &[&Self], pattern: &crate::solver::Pattern) -> Vec<Box<dyn Bank<L>>> {
-                let mut banks: Vec<Box<dyn Bank<L>>> = Vec::new();
-                $(if !lanes[0].$list.is_empty() {
-                    let lists: Vec<_> = lanes.iter().map(|devices| &devices.$list[..]).collect();
-                    banks.push(Box::new(DeviceBank::<L, _, $ports>::new(&lists, pattern)));
-                })+
-                banks
+        /// The devices of every lane, packed.
+        pub(super) struct Banks<L: Lanes> {
+            $($list: Bank<L, <$device as Coefficients>::Packed<L::Pack>, $ports>,)+
+        }
+
+        impl<L: Lanes> Banks<L> {
+            /// From one set of devices a lane.
+            pub fn new(lanes: &[&Devices], pattern: &Pattern) -> Self {
+                Self { $($list: Bank::new(&lanes.iter().map(|devices| &devices.$list[..]).collect::<Vec<_>>(), pattern),)+ }
+            }
+
+            #[inline(always)]
+            pub fn accumulate(&self, state: &[L], residual: &mut Residual<L>) {
+                $(self.$list.accumulate(state, residual);)+
+            }
+
+            #[inline(always)]
+            pub fn linearize(&mut self, state: &[L], limiting: Limiting, found: &mut Linearization<L>) {
+                $(self.$list.linearize(state, limiting, found);)+
             }
         }
     };
