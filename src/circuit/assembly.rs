@@ -13,6 +13,8 @@ use crate::solver::{Latch, Role, Tap};
 
 /// Swings below these sizes are resolved as if they had them.
 pub(super) const MINOR_VOLTS: f64 = 1e-2;
+/// Nobody reads a node inside a device, and what it does to others shows in their errors.
+const MINOR_INNER_VOLTS: f64 = 1.0;
 pub(super) const MINOR_AMPERES: f64 = 1e-6;
 
 /// What a slot is, for telling the user.
@@ -126,7 +128,7 @@ impl Assembly {
 
     /// A node inside an element, which starts where `outer` does.
     pub(super) fn inner_node(&mut self, outer: u32) -> u32 {
-        let inner = self.slot(Role::Controlled(MINOR_VOLTS));
+        let inner = self.slot(Role::Controlled(MINOR_INNER_VOLTS));
         self.state[inner as usize] = self.state[outer as usize];
         self.given[inner as usize] = self.given[outer as usize];
         self.strays.push((inner, inner, 1.0));

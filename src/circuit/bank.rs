@@ -137,6 +137,10 @@ impl<L: Lanes, D, const N: usize> Group<L, D, N> {
 }
 
 impl<L: Lanes, D: Ports<L::Pack, N>, const N: usize> Bank<L, D, N> {
+    pub fn is_empty(&self) -> bool {
+        self.groups.is_empty()
+    }
+
     #[inline(always)]
     pub fn accumulate(&self, state: &[L], residual: &mut Residual<L>) {
         for group in &self.groups {

@@ -185,7 +185,7 @@ impl Wirer<'_> {
                 }
             }
             Kind::Current => {
-                drop(self.source(index, element, Outlet { rows: ends, scale: element.number("copies") }))
+                self.source(index, element, Outlet { rows: ends, scale: element.number("copies") });
             }
             Kind::Coupling => {}
             _ => devices::place(&mut self.assembly, element, &slots),
@@ -194,7 +194,9 @@ impl Wirer<'_> {
 
     fn resistance(&mut self, ends: [u32; 2], ohms: Term) {
         match ohms.constant() {
-            Some(0.0) if ends[0] != ends[1] => drop(self.assembly.short(ends, Role::Free, 1.0)),
+            Some(0.0) if ends[0] != ends[1] => {
+                self.assembly.short(ends, Role::Free, 1.0);
+            }
             Some(ohms) => self.assembly.conductance(ends, ohms.recip()),
             None => {
                 self.assembly.is_passive &= !self.follows_signals(ohms);

@@ -8,6 +8,8 @@ mod formula;
 mod interface;
 mod linear;
 mod system;
+#[cfg(test)]
+mod tests;
 mod topology;
 mod wave;
 

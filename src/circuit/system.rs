@@ -53,15 +53,7 @@ fn layout(assembly: &Assembly) -> Layout {
         charged.into_iter().filter_map(|(row, column)| place(row, column)).collect();
     charge_places.sort_by_key(|place| place.index);
     charge_places.dedup();
-    let mut has_memory = vec![false; is_unknown.len()];
-    let stores = assembly
-        .inertial
-        .entries()
-        .map(|(_, column, _)| column)
-        .chain(charge_places.iter().map(|place| place.column));
-    stores.for_each(|column| has_memory[column as usize] = true);
     Layout {
-        has_memory,
         roles: assembly.roles.clone(),
         charge_places,
         strays: assembly
@@ -70,6 +62,7 @@ fn layout(assembly: &Assembly) -> Layout {
             .filter_map(|&(row, column, weight)| Some((place(row, column)?, weight)))
             .collect(),
         is_linear: assembly.devices.is_empty() && !assembly.formulas.is_nonlinear,
+        has_junctions: assembly.devices.have_junctions(),
         is_passive: assembly.is_passive && assembly.devices.are_passive(),
         is_driven: assembly.formulas.depends_on_time()
             || assembly.sources.iter().any(|source| source.wave.steady_level().is_none()),
@@ -172,8 +165,8 @@ impl<L: Lanes> System<L> for Circuit<L> {
                 }
             }
             self.formulas.differentiate(found);
-            self.banks.linearize(point.state, limiting, found);
         });
+        self.banks.linearize(point.state, limiting, found);
     }
 
     fn enter(&mut self, lane: usize, time: f64) -> Stretch {

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use astable::{Error, Output, ResultFile, Run, RunOptions};
+use astable::{Error, Output, Run, RunOptions};
 use serde_json::{Value, json};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
@@ -32,7 +32,6 @@ pub struct Arguments {
 pub struct Ran {
     title: String,
     run: Run,
-    figures: Vec<PathBuf>,
 }
 
 /// The first signal asks the run to stop and keep what it has; a second ends the process at once.
@@ -54,19 +53,15 @@ pub fn execute(arguments: &Arguments) -> Result<Ran, Error> {
     options.command =
         std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect::<Vec<_>>().join(" ");
     options.interrupt = interrupt_flag().ok();
-    let run = model.run(&options)?;
-    let figures = match arguments.plot.as_ref().zip(run.output.as_ref()) {
-        Some((figure, result)) => astable::plot(&ResultFile::open(result)?, figure, &[])?,
-        None => Vec::new(),
-    };
-    Ok(Ran { title: model.title().into(), run, figures })
+    options.figure.clone_from(&arguments.plot);
+    Ok(Ran { title: model.title().into(), run: model.run(&options)? })
 }
 
 impl Answer for Ran {
     fn text(&self) -> String {
-        let Self { title, run, figures } = self;
+        let Self { title, run } = self;
         let operating_point = run.operating_point.iter().map(|(column, value)| (column, Some(*value)));
-        let files = Written(run.output.iter().chain(figures).cloned().collect());
+        let files = Written(run.output.iter().chain(&run.figure).cloned().collect());
         show::sections([
             title.clone(),
             show::values("operating point", operating_point),
@@ -81,6 +76,7 @@ impl Answer for Ran {
         let mut object = json!({
             "status": "complete",
             "output": run.output.as_ref().map(|path| path.to_string_lossy()),
+            "figure": run.figure.as_ref().map(|path| path.to_string_lossy()),
             "notes": run.notes,
             "measures": show::measures_json(&run.measures),
             "stats": {

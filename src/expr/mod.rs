@@ -11,6 +11,8 @@ mod parse;
 mod print;
 mod program;
 mod syntax;
+#[cfg(test)]
+mod tests;
 mod unit;
 
 pub(crate) use builtin::names as builtin_names;

@@ -11,6 +11,8 @@ mod vector;
 use std::ops::{Add, AddAssign, BitAnd, BitOr, Div, Mul, Neg, Not, Shl, Shr, Sub, SubAssign};
 
 pub(crate) use dual::Dual;
+#[cfg(test)]
+pub(crate) use simd::on_every_type;
 pub(crate) use simd::{Job, Width, dispatch};
 pub(crate) use vector::Vector;
 

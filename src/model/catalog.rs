@@ -7,7 +7,7 @@ use crate::expr::Unit;
 pub(super) const ROOM_TEMPERATURE: f64 = 300.15;
 
 /// The error allowed in each time step, relative to each signal's swing.
-pub(crate) const TOLERANCE: f64 = 1e-4;
+pub(crate) const TOLERANCE: f64 = 3e-4;
 
 const ONE: Unit = Unit::ONE;
 const VOLT: Unit = Unit::VOLT;

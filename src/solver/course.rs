@@ -1,9 +1,9 @@
 //! One lane's way through a transient: its start, and its passage over jumps.
 
+use super::latches::Latches;
 use super::lookout::Lookout;
 use super::newton::{Newton, Problem};
 use super::pace::Pace;
-use super::settle::Latches;
 use super::snapshot::Equations;
 use super::system::{Latch, Limiting, Stretch, Tap};
 use super::{Cause, Ending, Failure, Statistics};
@@ -63,7 +63,7 @@ impl Course {
         Self {
             time: 0.0,
             stretch,
-            pace: Pace::new(task.duration, task.longest_step, false),
+            pace: Pace::new(task.duration, task.longest_step),
             latches: Latches::new(task.latches.clone()),
             lookout: Lookout::new(task.duration, task.stored.is_none() && task.holds.is_empty()),
             newton: Newton::default(),

@@ -1,6 +1,7 @@
 //! Operating points, transients and stability of any [`System`]. Nothing here knows devices, files or terminals.
 
 mod course;
+mod latches;
 mod lookout;
 mod newton;
 mod pace;
@@ -11,13 +12,15 @@ mod sparse;
 mod stability;
 mod system;
 mod tableau;
+#[cfg(test)]
+mod tests;
 mod transient;
 
 use nalgebra::Complex;
 
 pub(crate) use course::Task;
+pub(crate) use latches::Latches;
 pub(crate) use newton::Newton;
-pub(crate) use settle::Latches;
 pub(crate) use snapshot::{Bench, Equations};
 pub(crate) use sparse::{Lu, Pattern, Singular};
 pub(crate) use stability::{Mode, unstable_mode};

@@ -1,50 +1,85 @@
 //! Choosing one lane's step sizes.
 //!
-//! A step of size `h` with error `e` is followed by `h s e^(-1/4)`. The method's estimate is of order five
-//! when all is smooth, but of less in stiff circuits, and a fourth root costs almost nothing. When the errors
-//! show that steps are shrinking towards a switch, that trend is continued (Gustafsson's rule).
-
-use super::rosenbrock::tune;
+//! A step of size `h` with error `e` is followed by `h s e^(-1/4)`. The estimate is of order four or five when
+//! all is smooth, but of less in stiff circuits, and a fourth root costs almost nothing. When the errors show
+//! that steps are shrinking towards a switch or growing away from one, that trend is continued (Gustafsson's
+//! rule).
 
 /// Steps are at most this fraction of the run, so that a brief event in a long calm is sampled.
 const LONGEST: f64 = 0.02;
 /// A step that fails at this fraction of the run has met a jump.
 const SHORTEST: f64 = 1e-12;
 const FIRST: f64 = 1e-7;
+/// An error in a step longer than this fraction of the run is not averaged away by others. Such steps are few,
+/// so it costs little to hold them to a tighter tolerance...
+const WEIGHTY: f64 = 1e-4;
+/// ...of down to this fraction.
+const STRICTEST: f64 = 0.1;
+
+/// A step shorter than this fraction of the recent long ones lies within an edge that takes next to no time.
+/// Its errors cannot shift anything that follows, so it is held to a looser tolerance...
+const FLEETING: f64 = 1e-4;
+/// ...of up to this multiple.
+const LAXEST: f64 = 8.0;
+/// The part of a long step that is still remembered one step later.
+const MEMORY: f64 = 0.9995;
+
+const SAFETY: f64 = 0.85;
+const MOST_GROWTH: f64 = 6.0;
+/// After a rejection the step may not grow at all; this is how fast it regains the right to.
+const RECOVERY: f64 = 1.5;
+const MOST_FORESEEN_GROWTH: f64 = 1.3;
+/// A second rejection with much the same error, and not a huge one, means that the last step left the state
+/// off the solution, which no shorter step can mend.
+const MENDABLE_ERROR: f64 = 30.0;
+
+#[derive(Clone, Copy)]
+struct Attempt {
+    step: f64,
+    /// The fourth root of the error.
+    root: f64,
+}
 
 pub(super) struct Pace {
     /// The step that the error allows.
-    pub natural: f64,
+    natural: f64,
     pub longest: f64,
-    pub shortest: f64,
+    duration: f64,
     /// Whether a new step size costs a factorisation that could be saved.
-    is_sticky: bool,
-    last_accepted: Option<(f64, f64)>,
-    last_rejected: Option<f64>,
-    is_fresh: bool,
-    /// The most that the next step may grow by.
+    pub is_sticky: bool,
+    /// Whether no step has been taken since the start or the last jump.
+    pub is_fresh: bool,
     growth: f64,
+    long_step: f64,
+    last_accepted: Option<Attempt>,
+    /// The first step and the last error of the present run of rejections.
+    rejected: Option<(f64, f64)>,
 }
 
 impl Pace {
-    pub fn new(duration: f64, longest: f64, is_sticky: bool) -> Self {
+    pub fn new(duration: f64, longest: f64) -> Self {
         let longest = longest.min(LONGEST * duration);
         let natural = (FIRST * duration).min(longest);
         Self {
             natural,
             longest,
-            shortest: SHORTEST * duration,
-            is_sticky,
-            last_accepted: None,
-            last_rejected: None,
+            duration,
+            is_sticky: false,
             is_fresh: true,
-            growth: tune(3),
+            growth: MOST_GROWTH,
+            long_step: 0.0,
+            last_accepted: None,
+            rejected: None,
         }
+    }
+
+    fn shortest(&self) -> f64 {
+        SHORTEST * self.duration
     }
 
     /// The next step, given a further `cap` and the `room` before a corner, and whether it lands there.
     pub fn propose(&self, cap: f64, room: f64) -> (f64, bool) {
-        let step = self.natural.min(self.longest).min(cap);
+        let step = self.natural.min(self.longest).min(cap).max(self.shortest());
         match room / step {
             ..=1.05 => (room, true),
             ..=2.0 if !self.is_sticky => (0.5 * room, false),
@@ -52,41 +87,52 @@ impl Pace {
         }
     }
 
-    /// Whether no step has been taken since the start or the last jump.
-    pub fn is_fresh(&self) -> bool {
-        self.is_fresh
+    /// The multiple of the tolerance that a step of this size may use.
+    pub fn allowance(&self, step: f64) -> f64 {
+        let laxest = (FLEETING * self.long_step / step).clamp(1.0, LAXEST * LAXEST);
+        (WEIGHTY * self.duration / step).clamp(STRICTEST * STRICTEST, laxest).sqrt()
     }
 
     pub fn accept(&mut self, step: f64, error: f64) {
         let root = error.max(1e-12).sqrt().sqrt();
-        let mut factor = tune(2) / root;
-        if let Some((earlier_step, earlier_root)) = self.last_accepted.filter(|_| step >= self.natural * 0.5)
-        {
-            factor = factor.min(factor * (step / earlier_step) * (earlier_root / root)).max(0.2);
+        self.long_step = step.max(MEMORY * self.long_step);
+        let is_telling = step >= 0.5 * self.natural;
+        let mut factor = SAFETY / root;
+        if let Some(earlier) = self.last_accepted.filter(|_| is_telling) {
+            let trend = (step / earlier.step) * (earlier.root.max(0.1) / root);
+            factor = (factor * trend.min(MOST_FORESEEN_GROWTH)).max(0.2);
         }
         factor = factor.min(self.growth);
-        self.growth = (self.growth * tune(5)).min(tune(3));
-        if self.is_sticky && (0.85..2.0).contains(&factor) {
+        if self.is_sticky && (SAFETY..2.0).contains(&factor) {
             factor = 1.0;
         }
-        self.last_accepted = (step >= self.natural * 0.5).then_some((step, root.max(tune(7))));
         // A step that a corner cut short says nothing against the longer one.
         let was_cut = step < self.natural && factor >= 1.0;
         self.natural = if was_cut { self.natural.max(step * factor) } else { step * factor };
-        (self.is_fresh, self.last_rejected) = (false, None);
+        self.growth = (self.growth * RECOVERY).min(MOST_GROWTH);
+        (self.is_fresh, self.last_accepted, self.rejected) =
+            (false, is_telling.then_some(Attempt { step, root }), None);
     }
 
     /// Returns whether a shorter step is worth trying.
     pub fn reject(&mut self, step: f64, error: f64) -> bool {
-        let is_plateau = self.last_rejected.replace(error).is_some_and(|earlier| error > 0.5 * earlier);
-        let factor = if is_plateau { 0.05 } else { (tune(2) / error.sqrt().sqrt()).max(tune(6)) };
-        (self.natural, self.growth) = ((step * factor).max(self.shortest), 1.0);
-        step > self.shortest
+        let (first_step, earlier_error) = self.rejected.unwrap_or((step, f64::NAN));
+        let factor =
+            if error > 0.5 * earlier_error { 0.05 } else { (SAFETY / error.sqrt().sqrt()).max(0.35) };
+        (self.natural, self.growth, self.rejected) = (step * factor, 1.0, Some((first_step, error)));
+        let is_stuck = !self.is_fresh && error < MENDABLE_ERROR && (error / earlier_error - 1.0).abs() < 0.1;
+        step > 1.1 * self.shortest() && !is_stuck
     }
 
-    /// Forgets the past, after the state has jumped.
-    pub fn restart(&mut self, step: f64) {
-        (self.natural, self.last_accepted, self.last_rejected) = (step.max(self.shortest), None, None);
-        (self.is_fresh, self.growth) = (true, tune(3));
+    /// Forgets the past, after the state has jumped. A jump that was foreseen usually starts a fast transient.
+    pub fn restart(&mut self, least: f64) {
+        let natural =
+            self.rejected.map_or(0.003 * self.natural, |(first_step, _)| 0.1 * first_step).max(least);
+        *self = Self {
+            natural,
+            is_sticky: self.is_sticky,
+            long_step: self.long_step,
+            ..Self::new(self.duration, self.longest)
+        };
     }
 }

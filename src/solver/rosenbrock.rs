@@ -12,20 +12,18 @@
 //! The error is measured against each unknown's recent swing rather than its value, so that a ripple on a
 //! large bias is resolved, and a signal passing through zero costs nothing extra.
 
-use std::rc::Rc;
 use std::sync::Arc;
 
 use super::sparse::{Factors, Plan};
-use super::system::{Layout, Limiting, Linearization, Point, Residual, Role, System, Tap};
-use super::tableau::{GAMMA, POWERS, SOLUTION, STAGES, TABLEAU};
+use super::system::{Layout, Limiting, Linearization, Place, Point, Residual, Role, System, Tap};
+use super::tableau::{CHECK, FIFTH_ORDER, FOURTH_ORDER, MOST_STAGES, Order, Tableau, Weights};
 use crate::curve::Curve;
 use crate::lanes::{Lanes, Mask, Vector, kernel};
 
 /// The part of an unknown's swing that is still remembered one step later.
-pub(super) static mut TUNE: [f64; 12] = [0.99, 1.0, 0.8, 6.0, 3e-5, 1.5, 0.3, 0.1, 1.0, 0.0, 0.0, 0.0];
-pub(super) fn tune(k: usize) -> f64 {
-    unsafe { TUNE[k] }
-}
+const MEMORY: f64 = 0.997;
+/// Errors in the dense output do not carry over to later steps, so they count for less.
+const CHECK_WEIGHT: f64 = 0.5;
 /// No error is held below this fraction of an unknown's value, where rounding takes over.
 const ROUNDING: f64 = 1e-9;
 /// While no unknown has swung by this many times its minor size, minor sizes shrink in proportion...
@@ -36,24 +34,25 @@ const QUIETEST: f64 = 0.01;
 /// All that is kept of one pack of slots. Side by side, it is all reached from one pointer.
 #[derive(Clone, Copy)]
 struct Cell<P> {
-    decrements: [P; STAGES],
+    decrements: [P; MOST_STAGES],
     next: P,
     low: P,
     high: P,
     minor: P,
-    tolerance: P,
     error: P,
 }
 
 #[derive(Clone, Copy)]
 struct ChargeCell<P> {
-    decrements: [P; STAGES],
+    decrements: [P; MOST_STAGES],
     /// `y` at the present stage.
     expected: P,
 }
 
 pub(super) struct Rosenbrock<L: Lanes> {
-    layout: Rc<Layout>,
+    order: Order,
+    /// Where `dq/dx` has entries.
+    charge_places: Vec<Place>,
     pub state: Vector<L>,
     pub charge: Vector<L>,
     pub factors: Factors<L>,
@@ -75,12 +74,16 @@ pub(super) struct Rosenbrock<L: Lanes> {
 
 /// `Σ weights[j] values[j]` over the first `count` values. The newest comes last, so the rest need not wait for it.
 #[inline(always)]
-fn combine<P: Lanes>(weights: &[f64; STAGES], values: &[P; STAGES], count: usize) -> P {
+fn combine<P: Lanes>(weights: &Weights, values: &[P; MOST_STAGES], count: usize) -> P {
     let mut sum = values[0] * weights[0];
     for j in 1..count {
         sum = values[j].mul_add(P::splat(weights[j]), sum);
     }
     sum
+}
+
+const fn with_stages(count: usize) -> &'static Tableau {
+    if count == FOURTH_ORDER.count { &FOURTH_ORDER } else { &FIFTH_ORDER }
 }
 
 #[inline(always)]
@@ -102,7 +105,7 @@ fn greatest<L: Lanes>(pack: L::Pack) -> L {
 }
 
 impl<L: Lanes> Rosenbrock<L> {
-    pub fn new(layout: &Rc<Layout>, plan: Arc<Plan>, tolerance: L) -> Self {
+    pub fn new(layout: &Layout, order: Order, plan: Arc<Plan>, tolerance: L) -> Self {
         let (zeros, zero) = (Vector::<L>::zeros(layout.roles.len()), L::Pack::splat(0.0));
         let cell = |pack: usize| {
             let minor =
@@ -110,35 +113,26 @@ impl<L: Lanes> Rosenbrock<L> {
                     Some(Role::Controlled(minor)) => *minor,
                     _ => f64::INFINITY,
                 });
-            let leeway = L::Pack::from_fn(|lane| {
-                if layout.has_memory.get(pack * L::PER_PACK + lane / L::WIDTH) == Some(&true) {
-                    1.0
-                } else {
-                    tune(8)
-                }
-            });
-            Cell {
-                decrements: [zero; STAGES],
-                next: zero,
-                low: zero,
-                high: zero,
-                minor,
-                tolerance: spread(tolerance) * leeway,
-                error: zero,
-            }
+            Cell { decrements: [zero; MOST_STAGES], next: zero, low: zero, high: zero, minor, error: zero }
         };
+        let is_within = |place: &Place| {
+            (place.row.max(place.column) as usize) < layout.roles.len()
+                && (place.index as usize) < layout.pattern.count()
+        };
+        assert!(layout.charge_places.iter().all(is_within));
         let charged_packs = if layout.charge_places.is_empty() { 0 } else { zeros.packs.len() };
         Self {
-            layout: layout.clone(),
+            order,
+            charge_places: layout.charge_places.clone(),
             factors: Factors::new(plan),
             matrix: Vector::zeros(layout.pattern.count() + 1),
             tolerance,
             liveliness: L::splat(QUIETEST),
             cells: (0..zeros.packs.len()).map(cell).collect(),
-            charge_cells: vec![ChargeCell { decrements: [zero; STAGES], expected: zero }; charged_packs],
+            charge_cells: vec![ChargeCell { decrements: [zero; MOST_STAGES], expected: zero }; charged_packs],
             start: Linearization::new(layout),
             residual: Residual::new(layout),
-            powers: Vector::zeros(POWERS.len() * zeros.len()),
+            powers: Vector::zeros(order.tableau().powers.len() * zeros.len()),
             charge: zeros.clone(),
             stage_state: zeros.clone(),
             stage_rate: zeros.clone(),
@@ -167,7 +161,7 @@ impl<L: Lanes> Rosenbrock<L> {
 
     pub fn factor(&mut self, system: &dyn System<L>, step: L) {
         kernel!(L, {
-            let rate = spread((step * GAMMA).recip());
+            let rate = spread((step * self.order.tableau().gamma).recip());
             let jacobians = self.start.conductance.packs.iter().zip(&self.start.capacitance.packs);
             for ((entry, mass), (conductance, capacitance)) in
                 self.matrix.packs.iter_mut().zip(&system.mass().packs).zip(jacobians)
@@ -179,41 +173,50 @@ impl<L: Lanes> Rosenbrock<L> {
     }
 
     /// Tries a step, and returns its error as a multiple of the tolerance; NaN if anything is not finite.
-    /// The dense output is checked too in the lanes where `checks` is above zero.
+    /// The dense output is checked too in the lanes whose error is so far below `checks`.
     pub fn attempt(&mut self, system: &mut dyn System<L>, time: L, step: L, checks: L) -> L {
-        let layout = self.layout.clone();
-        let mut attempt = Attempt { system, layout: &layout, time, step, inverse: step };
+        let attempt = Attempt { system, time, step, inverse: step };
+        match self.order {
+            Order::Fourth => self.attempt_with::<{ FOURTH_ORDER.count }>(attempt, checks),
+            Order::Fifth => self.attempt_with::<{ FIFTH_ORDER.count }>(attempt, checks),
+        }
+    }
+
+    fn attempt_with<const COUNT: usize>(&mut self, mut attempt: Attempt<L>, checks: L) -> L {
         kernel!(L, {
-            attempt.inverse = step.recip();
-            self.stage::<0>(&mut attempt);
-            self.stage::<1>(&mut attempt);
-            self.stage::<2>(&mut attempt);
-            self.stage::<3>(&mut attempt);
-            self.stage::<4>(&mut attempt);
-            self.stage::<5>(&mut attempt);
-            self.stage::<6>(&mut attempt);
-            self.stage::<7>(&mut attempt);
+            attempt.inverse = attempt.step.recip();
+            self.stage::<COUNT, 0>(&mut attempt);
+            self.stage::<COUNT, 1>(&mut attempt);
+            self.stage::<COUNT, 2>(&mut attempt);
+            self.stage::<COUNT, 3>(&mut attempt);
+            self.stage::<COUNT, 4>(&mut attempt);
+            self.stage::<COUNT, 5>(&mut attempt);
+            if COUNT == FIFTH_ORDER.count {
+                self.stage::<COUNT, 6>(&mut attempt);
+                self.stage::<COUNT, 7>(&mut attempt);
+            }
             let length = self.cells.len();
             let (states, decrements) = (&self.stage_state.packs[..length], &self.decrement.packs[..length]);
             for (at, cell) in self.cells.iter_mut().enumerate() {
-                (cell.decrements[STAGES - 1], cell.next) = (decrements[at], states[at] - decrements[at]);
+                (cell.decrements[COUNT - 1], cell.next) = (decrements[at], states[at] - decrements[at]);
             }
             for (cell, decrement) in self.charge_cells.iter_mut().zip(&self.charge_decrement.packs) {
-                cell.decrements[STAGES - 1] = *decrement;
+                cell.decrements[COUNT - 1] = *decrement;
             }
             let error = self.error();
-            let is_checked = checks.is_positive() & error.less(L::splat(1.0));
+            let is_checked = error.less(checks);
             if !is_checked.any() {
                 return error;
             }
-            self.stage::<STAGES>(&mut attempt);
-            L::choose(is_checked, (self.error() * tune(1)).max(error), error)
+            self.stage::<COUNT, CHECK>(&mut attempt);
+            L::choose(is_checked, (self.error() * CHECK_WEIGHT).max(error), error)
         })
     }
 
     #[inline(always)]
-    fn stage<const INDEX: usize>(&mut self, attempt: &mut Attempt<L>) {
-        let (stage, length, zero) = (&const { TABLEAU[INDEX] }, self.cells.len(), L::Pack::splat(0.0));
+    fn stage<const COUNT: usize, const INDEX: usize>(&mut self, attempt: &mut Attempt<L>) {
+        let (stage, length, zero) =
+            (&const { with_stages(COUNT).stages[INDEX] }, self.cells.len(), L::Pack::splat(0.0));
         let (inverse, drift) = (spread(attempt.inverse), spread(attempt.step * stage.drift));
         let flows = &mut self.residual.flow.packs[..length];
         let (states, drifts) = (&self.state.packs[..length], &self.start.drift.packs[..length]);
@@ -227,11 +230,11 @@ impl<L: Lanes> Rosenbrock<L> {
                 flows[at] += first_flows[at];
                 continue;
             }
-            if INDEX < STAGES {
+            if INDEX < CHECK {
                 cell.decrements[INDEX - 1] = decrements[at];
             }
-            stage_states[at] = states[at] - combine(&stage.state, &cell.decrements, INDEX);
-            rates[at] = combine(&stage.rate, &cell.decrements, INDEX) * inverse;
+            stage_states[at] = states[at] - combine(&stage.state, &cell.decrements, INDEX.min(COUNT));
+            rates[at] = combine(&stage.rate, &cell.decrements, INDEX.min(COUNT)) * inverse;
         }
         let length = self.charge_cells.len();
         let (charges, found) = (&self.charge.packs[..length], &mut self.residual.charge.packs[..length]);
@@ -241,11 +244,12 @@ impl<L: Lanes> Rosenbrock<L> {
                 (cell.expected, found[at]) = (charges[at], self.start.residual.charge.packs[at]);
                 continue;
             }
-            if INDEX < STAGES {
+            if INDEX < CHECK {
                 cell.decrements[INDEX - 1] = decrements[at];
             }
-            (cell.expected, found[at]) = (charges[at] - combine(&stage.state, &cell.decrements, INDEX), zero);
-            flows[at] = combine(&stage.rate, &cell.decrements, INDEX).mul_add(inverse, flows[at]);
+            (cell.expected, found[at]) =
+                (charges[at] - combine(&stage.state, &cell.decrements, INDEX.min(COUNT)), zero);
+            flows[at] = combine(&stage.rate, &cell.decrements, INDEX.min(COUNT)).mul_add(inverse, flows[at]);
         }
         if INDEX > 0 {
             let time = attempt.step.mul_add(L::splat(stage.time), attempt.time);
@@ -254,13 +258,13 @@ impl<L: Lanes> Rosenbrock<L> {
                 &mut self.residual,
             );
         }
-        self.solve(attempt);
+        self.solve(attempt.inverse * (-1.0 / with_stages(COUNT).gamma));
     }
 
     /// Completes the right-hand side with the defect of the charges, and solves for the decrements.
     #[inline(always)]
-    fn solve(&mut self, attempt: &Attempt<L>) {
-        let (length, rate) = (self.charge_cells.len(), spread(attempt.inverse * (-1.0 / GAMMA)));
+    fn solve(&mut self, defect_weight: L) {
+        let (length, rate) = (self.charge_cells.len(), spread(defect_weight));
         let (flows, found) = (&mut self.residual.flow.packs[..length], &self.residual.charge.packs[..length]);
         let defects = &mut self.charge_decrement.packs[..length];
         for (at, cell) in self.charge_cells.iter().enumerate() {
@@ -269,11 +273,17 @@ impl<L: Lanes> Rosenbrock<L> {
         }
         let decrement = &mut self.decrement[..];
         self.factors.solve(&mut self.residual.flow, decrement);
-        let (charges, capacitance) =
-            (&mut self.charge_decrement[..decrement.len()], &self.start.capacitance[..]);
-        for place in &attempt.layout.charge_places {
-            let charge = &mut charges[place.row as usize];
-            *charge = capacitance[place.index as usize].mul_add(decrement[place.column as usize], *charge);
+        let (charges, capacitance) = (&mut self.charge_decrement[..], &self.start.capacitance[..]);
+        for place in &self.charge_places {
+            // SAFETY: `new` checked every place against these vectors, which never change their length.
+            unsafe {
+                let (slope, change) = (
+                    capacitance.get_unchecked(place.index as usize),
+                    decrement.get_unchecked(place.column as usize),
+                );
+                let charge = charges.get_unchecked_mut(place.row as usize);
+                *charge = slope.mul_add(*change, *charge);
+            }
         }
     }
 
@@ -286,7 +296,7 @@ impl<L: Lanes> Rosenbrock<L> {
         {
             let swing = cell.high.max(cell.next) - cell.low.min(cell.next);
             let scale = cell.minor.mul_add(spread(self.liveliness), swing);
-            cell.error = decrement.abs() / scale.mul_add(cell.tolerance, state.abs() * ROUNDING);
+            cell.error = decrement.abs() / scale.mul_add(spread(self.tolerance), state.abs() * ROUNDING);
             worst = worst.max(cell.error);
             poison += cell.error * 0.0;
         }
@@ -320,9 +330,10 @@ impl<L: Lanes> Rosenbrock<L> {
     /// Prepares [`curve`](Self::curve) for the last attempt.
     pub fn interpolate(&mut self) {
         kernel!(L, {
+            let tableau = self.order.tableau();
             for (cell, powers) in self.cells.iter().zip(self.powers.packs.as_chunks_mut::<4>().0) {
                 for power in 0..4 {
-                    powers[power] = -combine(&POWERS[power], &cell.decrements, STAGES);
+                    powers[power] = -combine(&tableau.powers[power], &cell.decrements, MOST_STAGES);
                 }
             }
         });
@@ -362,7 +373,7 @@ impl<L: Lanes> Rosenbrock<L> {
     /// Moves the lanes in which `accepted` is above zero to the end of the last attempt.
     pub fn advance(&mut self, accepted: L) {
         kernel!(L, {
-            let (moves, memory) = (spread(accepted).is_positive(), L::Pack::splat(tune(0)));
+            let (moves, memory) = (spread(accepted).is_positive(), L::Pack::splat(MEMORY));
             let mut liveliest = L::Pack::splat(0.0);
             for (cell, state) in self.cells.iter_mut().zip(&mut self.state.packs) {
                 let Cell { next, low, high, .. } = *cell;
@@ -374,8 +385,11 @@ impl<L: Lanes> Rosenbrock<L> {
             self.liveliness =
                 self.liveliness.max(greatest::<L>(liveliest) * (1.0 / LIVELY)).min(L::splat(1.0));
             for (cell, charge) in self.charge_cells.iter().zip(&mut self.charge.packs) {
-                *charge =
-                    L::Pack::choose(moves, *charge - combine(&SOLUTION, &cell.decrements, STAGES), *charge);
+                *charge = L::Pack::choose(
+                    moves,
+                    *charge - combine(&self.order.tableau().solution, &cell.decrements, MOST_STAGES),
+                    *charge,
+                );
             }
         });
     }
@@ -384,7 +398,6 @@ impl<L: Lanes> Rosenbrock<L> {
 /// What the stages of one attempt share.
 struct Attempt<'a, L> {
     system: &'a mut dyn System<L>,
-    layout: &'a Layout,
     time: L,
     step: L,
     inverse: L,

@@ -1,8 +1,9 @@
 //! Finding a solution when Newton's method alone does not, and levels for the latches that agree with it.
 
+use super::latches::Latches;
 use super::newton::{Newton, Problem};
 use super::snapshot::Equations;
-use super::system::{Latch, Limiting, Role};
+use super::system::{Limiting, Role};
 use super::{Cause, Failure};
 use crate::expr::Rule;
 
@@ -10,32 +11,6 @@ const PATIENCE: usize = 60;
 /// For each stage of a homotopy, which starts near its answer.
 const STAGE_PATIENCE: usize = 15;
 const MOST_STAGES: usize = 400;
-
-/// One lane's latches, and how far each may overshoot its range before it must change.
-pub(crate) struct Latches {
-    pub list: Vec<Latch>,
-    /// Zero, except just after a change, when the watched signal still lies at the edge within its error.
-    pub slack: Vec<f64>,
-}
-
-impl Latches {
-    pub fn new(list: Vec<Latch>) -> Self {
-        Self { slack: vec![0.0; list.len()], list }
-    }
-
-    /// The latches whose level the state contradicts, each with the level that it calls for.
-    fn contradicted(&self, state: &[f64]) -> Vec<(usize, f64)> {
-        let wanted = |(index, latch): (usize, &Latch)| {
-            let (level, watched) = (state[latch.level as usize], latch.watched.read(state));
-            let (low, high) = latch.rule.range(level);
-            let wanted = latch.rule.level(level, watched);
-            let is_within_slack = self.slack[index] > 0.0
-                && (low - self.slack[index]..=high + self.slack[index]).contains(&watched);
-            (wanted != level && !is_within_slack).then_some((index, wanted))
-        };
-        self.list.iter().enumerate().filter_map(wanted).collect()
-    }
-}
 
 impl Newton {
     /// The operating point, from a cold start.

@@ -36,8 +36,6 @@ pub(crate) struct Place {
 #[derive(Debug)]
 pub(crate) struct Layout {
     pub roles: Vec<Role>,
-    /// For each slot, whether anything stored depends on it.
-    pub has_memory: Vec<bool>,
     pub pattern: Pattern,
     /// Where `dq/dx` has entries.
     pub charge_places: Vec<Place>,
@@ -45,6 +43,8 @@ pub(crate) struct Layout {
     pub strays: Vec<(Place, f64)>,
     /// Whether the Jacobians are constant.
     pub is_linear: bool,
+    /// Whether some of its currents grow exponentially.
+    pub has_junctions: bool,
     /// Whether every equilibrium is known to be stable.
     pub is_passive: bool,
     /// Whether `f` depends on time.

@@ -5,12 +5,12 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use super::course::{Course, Task};
-use super::pace::Pace;
-use super::rosenbrock::{Rosenbrock, tune};
+use super::latches::Exit;
+use super::rosenbrock::Rosenbrock;
 use super::snapshot::Bench;
 use super::sparse::{Factors, Plan, Singular};
 use super::system::System;
-use super::tableau::GAMMA;
+use super::tableau::Order;
 use super::{Cause, Ending, Failure, Report};
 use crate::curve::{Curve, Piece};
 use crate::expr::Rule;
@@ -28,30 +28,26 @@ pub(crate) fn simulate<L: Lanes>(
     tasks: Vec<Task>,
     observer: Observer,
 ) -> Vec<Report> {
-    if let Ok(text) = std::env::var("TUNE") {
-        for pair in text.split(',').filter_map(|pair| pair.split_once('=')) {
-            unsafe {
-                super::rosenbrock::TUNE[pair.0.parse::<usize>().unwrap()] = pair.1.parse().unwrap();
-            }
-        }
-    }
     let mut bench = Bench::new(system);
     let mut courses = Vec::new();
-    let mut shared: Option<Arc<Plan>> = None;
+    let mut shared: Option<(Arc<Plan>, Order)> = None;
     for (lane, task) in tasks.into_iter().enumerate() {
         let mut course = Course::new(task, bench.system.enter(lane, f64::NEG_INFINITY));
         course.stretch.until = course.task.duration;
+        let order = Order::choose(bench.system.layout().has_junctions, course.task.tolerance);
+        let fits = |(shared_plan, shared_order): &(Arc<Plan>, Order), plan: &Plan| {
+            shared_plan.has_same_pivots(plan) && *shared_order == order
+        };
         match course.start(bench.lane(lane)).and_then(|()| plan(&mut bench, lane, &mut course)) {
-            Ok(plan) if shared.get_or_insert_with(|| plan.clone()).has_same_pivots(&plan) => {}
+            Ok(plan) if fits(shared.get_or_insert_with(|| (plan.clone(), order)), &plan) => {}
             Ok(_) => course.ending = Some(Ending::Unsuited),
             Err(failure) => course.ending = Some(Ending::Failed(failure)),
         }
         courses.push(course);
     }
-    if let Some(plan) = shared {
-        let tolerance =
-            L::from_fn(|lane| courses[lane.min(courses.len() - 1)].task.tolerance * tune(4) / 1e-5);
-        let stepper = Rosenbrock::new(bench.system.layout(), plan, tolerance);
+    if let Some((plan, order)) = shared {
+        let tolerance = L::from_fn(|lane| courses[lane.min(courses.len() - 1)].task.tolerance);
+        let stepper = Rosenbrock::new(bench.system.layout(), order, plan, tolerance);
         Transient { bench, stepper, observer, curves: Vec::new(), is_linearized: false }.run(&mut courses);
     }
     let report = |course: Course| Report {
@@ -64,7 +60,7 @@ pub(crate) fn simulate<L: Lanes>(
 
 /// Pivots from the lane's own values at a typical step, so that they do not depend on its neighbours.
 fn plan<L: Lanes>(bench: &mut Bench<L>, lane: usize, course: &mut Course) -> Result<Arc<Plan>, Failure> {
-    let rate = (GAMMA * 1e-4 * course.task.duration).recip();
+    let rate = (1e-5 * course.task.duration).recip();
     let mut matrix = Vec::new();
     course.newton.inspect(bench.lane(lane), 0.0, &course.state).pencil(rate, &mut matrix);
     let layout = bench.system.layout();
@@ -73,11 +69,7 @@ fn plan<L: Lanes>(bench: &mut Bench<L>, lane: usize, course: &mut Course) -> Res
         cause: Cause::Singular,
         slot,
     })?;
-    course.pace = Pace::new(
-        course.task.duration,
-        course.task.longest_step,
-        layout.is_linear && plan.cost_in_solves() >= 3,
-    );
+    course.pace.is_sticky = layout.is_linear && plan.cost_in_solves() >= 3;
     Ok(plan)
 }
 
@@ -115,21 +107,20 @@ impl<L: Lanes> Transient<'_, L> {
         }
         let (mut time, mut step, mut lands) = (L::splat(0.0), L::splat(1.0), [false; BATCH]);
         let (mut is_factored, mut checks) = (false, L::splat(0.0));
-        let layout = self.bench.system.layout().clone();
+        let (layout, mut allowances) = (self.bench.system.layout().clone(), [1.0; BATCH]);
         while courses.iter().any(|course| course.ending.is_none()) {
             for (lane, course) in courses.iter().enumerate().filter(|(_, course)| course.ending.is_none()) {
-                let cap = course
-                    .stretch
-                    .longest_step
-                    .min(course.lookout.step_limit(course.time))
-                    .max(course.pace.shortest);
+                let cap = course.stretch.longest_step.min(course.lookout.step_limit(course.time));
                 let proposal = course.pace.propose(cap, course.stretch.until - course.time);
                 is_factored &= proposal.0 == step.lane(lane);
                 time.set_lane(lane, course.time);
                 step.set_lane(lane, proposal.0);
                 lands[lane] = proposal.1;
-                checks
-                    .set_lane(lane, f64::from(layout.is_driven || course.pace.is_fresh() || tune(10) > 0.0));
+                allowances[lane] = course.pace.allowance(proposal.0);
+                checks.set_lane(
+                    lane,
+                    if layout.is_driven || course.pace.is_fresh { allowances[lane] } else { 0.0 },
+                );
             }
             if !std::mem::replace(&mut self.is_linearized, true) {
                 self.stepper.linearize(&mut *self.bench.system, time);
@@ -142,16 +133,7 @@ impl<L: Lanes> Transient<'_, L> {
             let (mut accepted, mut sequels) = (L::splat(0.0), [Sequel::Nothing; BATCH]);
             for (lane, course) in courses.iter_mut().enumerate().filter(|(_, course)| course.ending.is_none())
             {
-                let (step, error) = (step.lane(lane), error.lane(lane));
-                if tune(11) > 0.0 {
-                    eprintln!(
-                        "{:.9e} h={step:.2e} e={error:.2e} slot={} {} {:.4?}",
-                        course.time,
-                        self.stepper.worst_slot(lane),
-                        if error <= 1.0 { "" } else { "REJ" },
-                        self.stepper.state.iter().take(12).skip(1).map(|x| x.lane(0)).collect::<Vec<_>>()
-                    );
-                }
+                let (step, error) = (step.lane(lane), error.lane(lane) / allowances[lane]);
                 if error <= 1.0 {
                     if std::mem::take(&mut self.is_linearized) {
                         self.stepper.interpolate();
@@ -208,15 +190,20 @@ impl<L: Lanes> Transient<'_, L> {
         course.time = if lands { course.stretch.until } else { start + step };
         self.curves.clear();
         self.curves.extend(course.task.taps.iter().map(|tap| self.stepper.curve(lane, tap)));
-        let trip = self.first_trip(lane, course);
-        if let Some((fraction, index, rising)) = trip {
+        let exits = course.latches.exits(&self.stepper, lane);
+        let first = exits.iter().map(|exit| exit.fraction).reduce(f64::min);
+        if let Some(fraction) = first {
             self.curves.iter_mut().for_each(|curve| *curve = curve.part(0.0, fraction));
             self.stepper.state_at(lane, fraction, &mut course.state);
             course.time = course.time.min(start + fraction * step);
-            self.trip(lane, course, index, rising);
+            // Switches on one control must change together, or the first may turn it round before the rest have.
+            exits
+                .iter()
+                .filter(|exit| exit.fraction <= fraction + 1e-9)
+                .for_each(|exit| self.trip(lane, course, exit));
         }
         self.report(lane, course, start);
-        if trip.is_some() { Sequel::Tripped } else { Sequel::Stepped { step } }
+        if first.is_some() { Sequel::Tripped } else { Sequel::Stepped { step } }
     }
 
     fn report(&mut self, lane: usize, course: &mut Course, start: f64) {
@@ -226,41 +213,14 @@ impl<L: Lanes> Transient<'_, L> {
         }
     }
 
-    /// The fraction of the step at which a latch first leaves its range, which latch, and whether upwards.
-    fn first_trip(&self, lane: usize, course: &mut Course) -> Option<(f64, usize, bool)> {
-        let mut first: Option<(f64, usize, bool)> = None;
-        for (index, (latch, slack)) in course.latches.list.iter().zip(&mut course.latches.slack).enumerate() {
-            let curve = self.stepper.curve(lane, &latch.watched);
-            let (low, high) = latch.rule.range(self.stepper.state[latch.level as usize].lane(lane));
-            if let Rule::Guard { .. } = latch.rule {
-                *slack = 10.0 * self.stepper.resolution(lane, &latch.watched);
-            } else if (low + *slack..high - *slack).contains(&curve.first()) {
-                *slack = 0.0;
-            }
-            for (edge, rising) in [(low - *slack, false), (high + *slack, true)] {
-                let is_out = (curve.first() > edge) == rising;
-                let exit = || {
-                    curve.crossings(edge).find(|crossing| crossing.rising == rising).map(|exit| exit.fraction)
-                };
-                let fraction = if is_out && (curve.last() > edge) == rising { Some(0.0) } else { exit() };
-                if let Some(fraction) =
-                    fraction.filter(|fraction| first.is_none_or(|first| *fraction < first.0))
-                {
-                    first = Some((fraction, index, rising));
-                }
-            }
-        }
-        first
-    }
-
-    fn trip(&self, lane: usize, course: &mut Course, index: usize, rising: bool) {
-        let latch = course.latches.list[index];
+    fn trip(&self, lane: usize, course: &mut Course, exit: &Exit) {
+        let latch = course.latches.list[exit.latch];
         if let Rule::Guard { .. } = latch.rule {
             let failure = Failure { time: course.time, cause: Cause::OutOfRange, slot: latch.level as usize };
             course.ending = Some(Ending::Failed(failure));
         }
-        course.state[latch.level as usize] += if rising { 1.0 } else { -1.0 };
-        course.latches.slack[index] = self.stepper.resolution(lane, &latch.watched);
+        course.state[latch.level as usize] += if exit.is_upward { 1.0 } else { -1.0 };
+        course.latches.slack[exit.latch] = self.stepper.resolution(lane, &latch.watched);
         course.culprit = latch.level as usize;
     }
 
@@ -293,7 +253,7 @@ impl<L: Lanes> Transient<'_, L> {
             }
             Sequel::Tripped => {
                 self.enter_stretches(lane, course);
-                self.jump(lane, course, course.pace.natural * 0.1)?;
+                self.jump(lane, course)?;
             }
             Sequel::Stalled => {
                 course.culprit = self.stepper.worst_slot(lane);
@@ -301,26 +261,16 @@ impl<L: Lanes> Transient<'_, L> {
                 if let Some(slot) = course.state.iter().position(|value| value.abs() > BLOWN_UP) {
                     return Err(Failure { time: course.time, cause: Cause::BlowUp, slot });
                 }
-                self.trip_marginal(lane, course);
-                self.jump(lane, course, 0.0)?;
+                course
+                    .latches
+                    .marginal(&self.stepper, lane)
+                    .iter()
+                    .for_each(|exit| self.trip(lane, course, exit));
+                self.jump(lane, course)?;
                 course.stalls += 1;
             }
         }
         self.turn_corner(lane, course)
-    }
-
-    /// An expression may be undefined just past the edge of a latch's range, so that no step can reach it.
-    fn trip_marginal(&self, lane: usize, course: &mut Course) {
-        for index in 0..course.latches.list.len() {
-            let latch = course.latches.list[index];
-            let (low, high) = latch.rule.range(course.state[latch.level as usize]);
-            let (watched, near) =
-                (latch.watched.read(&course.state), self.stepper.resolution(lane, &latch.watched));
-            let is_armed = course.latches.slack[index] == 0.0 && !matches!(latch.rule, Rule::Guard { .. });
-            if is_armed && !(low + near..high - near).contains(&watched) {
-                self.trip(lane, course, index, watched >= high - near);
-            }
-        }
     }
 
     /// Moves past every corner of the inputs that the lane has reached, and returns whether any was a jump.
@@ -350,13 +300,13 @@ impl<L: Lanes> Transient<'_, L> {
     fn turn_corner(&mut self, lane: usize, course: &mut Course) -> Result<(), Failure> {
         while self.enter_stretches(lane, course) {
             self.stepper.state.read_lane(lane, &mut course.state);
-            self.jump(lane, course, course.pace.natural * 0.1)?;
+            self.jump(lane, course)?;
         }
         Ok(())
     }
 
     /// Jumps from the course's state, and reports the jump as a straight line.
-    fn jump(&mut self, lane: usize, course: &mut Course, next_step: f64) -> Result<(), Failure> {
+    fn jump(&mut self, lane: usize, course: &mut Course) -> Result<(), Failure> {
         if course.ending.is_some() {
             return Ok(());
         }
@@ -367,7 +317,7 @@ impl<L: Lanes> Transient<'_, L> {
             course.task.taps.iter().map(|tap| Curve::line(tap.read(&before), tap.read(&course.state))),
         );
         self.report(lane, course, start);
-        course.pace.restart(next_step.max(10.0 * (course.time - start)));
+        course.pace.restart(10.0 * (course.time - start));
         self.load(lane, course);
         Ok(())
     }

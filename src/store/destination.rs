@@ -51,10 +51,11 @@ impl Destination {
             // Comparing opens both files, and opening a pipe would wait for a writer.
             for input in inputs.iter().filter(|input| input.is_file()) {
                 if same_file::is_same_file(input, path).map_err(fail)? {
-                    return Err(Error::write(
-                        path,
-                        format!("it would replace the input {}", input.display()),
-                    ));
+                    return Err(Error::input(format!(
+                        "writing {} would replace the input {}",
+                        path.display(),
+                        input.display()
+                    )));
                 }
             }
             if metadata.permissions().readonly() {

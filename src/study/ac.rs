@@ -14,7 +14,7 @@ use crate::model::netlist::{Probe, Resolved, View};
 use crate::solver::{Cause, Failure, Lu, Singular};
 use crate::store::{Column, TableKind, TableLayout};
 
-/// Both ends are included, so the spacing is a little wider than asked if the range is not a whole number of steps.
+/// As in ngspice, steps in decades are widened a little to land on the end, and steps in octaves are not.
 fn frequencies(sweep: &Resolved) -> Result<Vec<f64>, Mistake> {
     let (from, to, points) = (sweep.number("from"), sweep.number("to"), sweep.number("points"));
     let base = match sweep.label("per").map_or("decade", |per| &per.text) {
@@ -33,6 +33,7 @@ fn frequencies(sweep: &Resolved) -> Result<Vec<f64>, Mistake> {
             mistake("points", &format!("a sweep has from 1 to {POINT_LIMIT:e} points"))
         }
         () => {
+            let to = if base == Some(2.0) { to.min(from * libm::exp2(steps / points)) } else { to };
             let at = |share: f64| {
                 if base.is_some() { from * libm::pow(to / from, share) } else { from + share * (to - from) }
             };

@@ -8,6 +8,9 @@ use crate::store::{Column, ResultWriter};
 
 /// How far a straight line may be from a signal, as a fraction of that signal's range so far.
 const CHORD_ERROR: f64 = 5e-4;
+/// The part of that range which is still remembered one piece later, so that a ripple is drawn in full once
+/// the start-up has passed.
+const MEMORY: f64 = 0.9995;
 const MOST_ROWS_A_PIECE: f64 = 100.0;
 
 struct Range {
@@ -78,6 +81,8 @@ impl Recorder {
         for (range, curve) in self.ranges.iter_mut().zip(curves) {
             let [first, c1, c2, c3, c4] = curve.0;
             let last = first + (c1 + c2) + (c3 + c4);
+            (range.low, range.high) =
+                (first + MEMORY * (range.low - first), first + MEMORY * (range.high - first));
             (range.low, range.high) =
                 (-larger(-range.low, larger(-first, -last)), larger(range.high, larger(first, last)));
             let allowed = CHORD_ERROR * (range.high - range.low) + 1e-9 * first.abs() + range.noise;

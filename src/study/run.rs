@@ -14,8 +14,9 @@ use crate::formats::Format;
 use crate::measure::Outcome;
 use crate::model::Model;
 use crate::model::schema::Kind;
+use crate::plot;
 use crate::solver::Statistics;
-use crate::store::{Column, Destination, Header, ResultWriter, Status, TableLayout};
+use crate::store::{Column, Destination, Header, ResultFile, ResultWriter, Status, TableLayout, extension};
 
 /// Where a run stores its result.
 #[derive(Clone, Debug, Default)]
@@ -35,6 +36,8 @@ pub enum Output {
 pub struct RunOptions {
     /// Where the result goes.
     pub output: Output,
+    /// Where to draw the stored result, as `.svg` or `.png`.
+    pub figure: Option<PathBuf>,
     /// The seed of all random numbers, which is stored with the result.
     pub seed: u64,
     /// Whether to compress the stored traces.
@@ -62,6 +65,8 @@ impl RunOptions {
 pub struct Run {
     /// The result file, if one was asked for.
     pub output: Option<PathBuf>,
+    /// The figure, if one was asked for.
+    pub figure: Option<PathBuf>,
     /// In the order of the model.
     pub measures: Vec<Outcome>,
     /// The recorded signals at the operating point, if the model asks for that analysis.
@@ -168,8 +173,13 @@ impl Model {
             Err(Error::Run(breakdown)) => breakdown.partial.clone_from(&output),
             _ => {}
         }
-        outcome.map(|()| Run {
+        outcome?;
+        if let Some((result, figure)) = output.as_ref().zip(options.figure.as_ref()) {
+            plot::plot(&ResultFile::open(result)?, figure, &[])?;
+        }
+        Ok(Run {
             output,
+            figure: options.figure.clone(),
             measures,
             operating_point: session.operating_point,
             notes,
@@ -179,10 +189,29 @@ impl Model {
         })
     }
 
+    /// Also finds out, before any work is done, whether the figure can be written.
     fn writer(&self, options: &RunOptions) -> Result<Option<ResultWriter>> {
         let stem = self.files.first().and_then(|file| file.file_stem()).unwrap_or("model".as_ref());
+        if let Some(figure) = &options.figure {
+            plot::Format::of(figure)?;
+            Destination::replacing(figure, &self.files)?;
+        }
+        let is_of_another_kind = |file: &Path| {
+            Format::of(file).is_some()
+                || plot::Format::of(file).is_ok()
+                || ["csv", "raw"].contains(&&*extension(file))
+        };
         let destination = match &options.output {
+            Output::None if options.figure.is_some() => {
+                return Err(Error::input("a figure is drawn from a stored result, so it needs an output"));
+            }
             Output::None => return Ok(None),
+            Output::File(file) if is_of_another_kind(file) => {
+                return Err(Error::input(format!(
+                    "a result is an HDF5 file, so {} should end in .h5; `convert` and `plot` make other files from it",
+                    file.display()
+                )));
+            }
             Output::Folder(folder) => Destination::fresh(folder, &stem.to_string_lossy(), "h5")?,
             Output::File(file) => Destination::replacing(file, &self.files)?,
         };

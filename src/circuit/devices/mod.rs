@@ -6,12 +6,10 @@ mod diode;
 mod jfet;
 mod junction;
 mod mosfet;
-#[cfg(test)]
-mod tests;
 
 use super::assembly::Assembly;
 use super::bank::Bank;
-use crate::lanes::{Lanes, Real};
+use crate::lanes::{Lanes, Real, kernel};
 use crate::model::netlist::Resolved;
 use crate::model::schema::Kind;
 use crate::solver::{Limiting, Linearization, Pattern, Residual};
@@ -129,9 +127,10 @@ macro_rules! device_lists {
                 $(self.$list.accumulate(state, residual);)+
             }
 
-            #[inline(always)]
             pub fn linearize(&mut self, state: &[L], limiting: Limiting, found: &mut Linearization<L>) {
-                $(self.$list.linearize(state, limiting, found);)+
+                $(if !self.$list.is_empty() {
+                    kernel!(L, { self.$list.linearize(state, limiting, found) });
+                })+
             }
         }
     };
@@ -144,6 +143,13 @@ device_lists! {
     delays: bipolar::Delay<f64>, 3;
     mosfets: mosfet::Mosfet<f64>, 3;
     jfets: jfet::Jfet<f64>, 2;
+}
+
+impl Devices {
+    /// Whether any is meant to have a conducting junction. Those of field-effect transistors stay reversed.
+    pub fn have_junctions(&self) -> bool {
+        !self.bipolars.is_empty() || self.diodes.iter().any(|(_, diode)| diode.forward.saturation > 0.0)
+    }
 }
 
 /// Adds a semiconductor element whose terminals are at `slots`.

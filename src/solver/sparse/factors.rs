@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::plan::{Link, Plan, Singular, stretch};
+use super::plan::{Link, Plan, Singular, Step, stretch};
 use super::{Entry, Pattern};
 
 /// Multipliers whose sizes sum to less than this cannot have spoiled the factors.
@@ -145,26 +145,60 @@ fn update_column<T: Entry>(plan: &Plan, index: usize, stored: &mut [T], work: &m
     let (pivots, rest) = stored.split_at_mut(plan.steps.len());
     let (lower, upper) = rest.split_at_mut(plan.lower.len());
     work[step.row as usize] = pivots[index];
-    for at in stretch(step.lower) {
-        work[plan.lower[at].target as usize] = lower[at];
+    let (links, above) = (&plan.lower[stretch(step.lower)], &mut upper[stretch(step.upper)]);
+    for (link, value) in links.iter().zip(&lower[stretch(step.lower)]) {
+        work[link.target as usize] = *value;
     }
-    for at in stretch(step.upper) {
-        work[plan.steps[plan.upper_steps[at] as usize].row as usize] = upper[at];
+    for (row, value) in plan.upper_rows[stretch(step.upper)].iter().zip(&*above) {
+        work[*row as usize] = *value;
     }
-    for at in stretch(step.upper) {
-        let earlier = &plan.steps[plan.upper_steps[at] as usize];
-        let above = work[earlier.row as usize];
-        upper[at] = above;
-        for (link, below) in plan.lower[stretch(earlier.lower)].iter().zip(&lower[stretch(earlier.lower)]) {
-            // SAFETY: a plan's links are within its size, which is the length of `work`.
-            let target = unsafe { work.get_unchecked_mut(link.target as usize) };
-            *target = target.minus_product(*below, above);
-        }
+    let (earlier, mut at) = (&plan.upper_steps[stretch(step.upper)], 0);
+    while let Some(&first) = earlier.get(at) {
+        let steps = &plan.steps[first as usize..index];
+        at += match steps.len().min(steps[0].width as usize) {
+            4.. => apply_columns::<T, 4>(plan, steps, lower, &mut above[at..], work),
+            2.. => apply_columns::<T, 2>(plan, steps, lower, &mut above[at..], work),
+            _ => apply_columns::<T, 1>(plan, steps, lower, &mut above[at..], work),
+        };
     }
     pivots[index] = work[step.row as usize];
-    for at in stretch(step.lower) {
-        lower[at] = work[plan.lower[at].target as usize];
+    for (link, value) in links.iter().zip(&mut lower[stretch(step.lower)]) {
+        *value = work[link.target as usize];
     }
+}
+
+/// Applies the first `WIDTH` steps, which have the same rows below them, in one pass over those rows.
+#[inline(always)]
+fn apply_columns<T: Entry, const WIDTH: usize>(
+    plan: &Plan,
+    steps: &[Step],
+    lower: &[T],
+    above: &mut [T],
+    work: &mut [T],
+) -> usize {
+    let links = &plan.lower[stretch(steps[WIDTH - 1].lower)];
+    let (mut factors, mut columns) = ([T::nothing(); WIDTH], [lower; WIDTH]);
+    for column in 0..WIDTH {
+        factors[column] = work[steps[column].row as usize];
+        for earlier in 0..column {
+            factors[column] = factors[column].minus_product(
+                lower[steps[earlier].lower.0 as usize + column - earlier - 1],
+                factors[earlier],
+            );
+        }
+        above[column] = factors[column];
+        columns[column] = &lower[steps[column].lower.1 as usize - links.len()..][..links.len()];
+    }
+    for (at, link) in links.iter().enumerate() {
+        // SAFETY: a plan's links are within its size, which is the length of `work`.
+        let target = unsafe { work.get_unchecked_mut(link.target as usize) };
+        let mut value = *target;
+        for column in 0..WIDTH {
+            value = value.minus_product(columns[column][at], factors[column]);
+        }
+        *target = value;
+    }
+    WIDTH
 }
 
 /// Factors matrices of one pattern, pivoting afresh whenever the last pivots fail.

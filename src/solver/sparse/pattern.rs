@@ -60,6 +60,7 @@ impl Pattern {
     }
 
     /// The row and column of each place.
+    #[cfg(test)]
     pub fn places(&self) -> impl Iterator<Item = (usize, usize)> {
         (0..self.size()).flat_map(|column| {
             self.rows()[self.column(column as u32)].iter().map(move |row| (*row as usize, column))
@@ -74,8 +75,10 @@ impl Pattern {
         product: &mut [T],
     ) {
         product.fill(T::default());
-        for ((row, column), value) in self.places().zip(matrix) {
-            product[row] += vector[column] * *value;
+        for (column, stretch) in self.matrix.indptr().iter_outer_sz().enumerate() {
+            for (row, value) in self.rows()[stretch.clone()].iter().zip(&matrix[stretch]) {
+                product[*row as usize] += vector[column] * *value;
+            }
         }
     }
 }

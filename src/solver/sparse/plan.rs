@@ -10,7 +10,7 @@ const DIAGONAL_THRESHOLD: f64 = 1e-5;
 /// Otherwise the sparsest row within this factor of the largest is.
 const OTHER_THRESHOLD: f64 = 0.01;
 /// Past this many operations their list would outgrow the cache, and they are found column by column instead.
-const LISTED_OPERATIONS: usize = 40_000;
+const LISTED_OPERATIONS: usize = 10_000;
 
 /// The unknown whose column has no pivot.
 #[derive(Clone, Copy, Debug)]
@@ -31,6 +31,8 @@ pub(super) struct Step {
     pub lower: (u32, u32),
     pub upper: (u32, u32),
     pub operations: (u32, u32),
+    /// How many steps from this one on have the same rows below them, and so can be applied together.
+    pub width: u32,
 }
 
 /// The factors are stored as the pivots, then the lower factor, then the upper one, each column by column.
@@ -50,7 +52,9 @@ pub(crate) struct Plan {
     pub(super) upper_steps: Vec<u32>,
     /// `stored[a] -= stored[b] * stored[c]`, if the list is short enough to keep.
     pub(super) operations: Option<Vec<[u32; 3]>>,
-    pub operation_count: usize,
+    /// For each entry of the upper factor, that row.
+    pub(super) upper_rows: Vec<u32>,
+    operation_count: usize,
 }
 
 pub(super) fn stretch((start, end): (u32, u32)) -> std::ops::Range<usize> {
@@ -71,6 +75,7 @@ impl Plan {
             upper: Vec::with_capacity(pattern.count()),
             upper_steps: Vec::with_capacity(pattern.count()),
             operations: None,
+            upper_rows: Vec::new(),
             operation_count: 0,
         };
         let mut row_lengths = vec![0_u32; size];
@@ -107,6 +112,7 @@ impl Plan {
                 plan.operation_count += stretch(step.lower).len();
                 plan.upper.push(Link { target: step.column, source: column });
                 plan.upper_steps.push(index);
+                plan.upper_rows.push(step.row);
             }
             let preferred = preferred_row[column as usize];
             let row =
@@ -124,10 +130,23 @@ impl Plan {
             }
             step_of_row[row as usize] = plan.steps.len() as u32;
             let (lower, upper) = ((starts.0, plan.lower.len() as u32), (starts.1, plan.upper.len() as u32));
-            plan.steps.push(Step { row, column, lower, upper, operations: (0, 0) });
+            plan.steps.push(Step { row, column, lower, upper, operations: (0, 0), width: 1 });
         }
+        plan.find_supernodes(&step_of_row);
         plan.lay_out(pattern);
         Ok(plan)
+    }
+
+    fn find_supernodes(&mut self, step_of_row: &[u32]) {
+        for index in (0..self.steps.len()).rev() {
+            let below = stretch(self.steps[index].lower);
+            self.lower[below.clone()].sort_unstable_by_key(|link| step_of_row[link.target as usize]);
+            let Some(&next) = self.steps.get(index + 1) else { continue };
+            let next_rows = self.lower[stretch(next.lower)].iter().map(|link| link.target);
+            if self.lower[below].iter().map(|link| link.target).eq([next.row].into_iter().chain(next_rows)) {
+                self.steps[index].width += next.width;
+            }
+        }
     }
 
     fn lay_out(&mut self, pattern: &Pattern) {

@@ -1,0 +1,165 @@
+//! The command as users and scripts call it.
+
+use std::fs;
+use std::process::Command;
+
+use astable::{ResultFile, Status};
+use serde_json::Value;
+
+use crate::common::assert_near;
+
+/// A folder that holds `astable.ron`.
+struct Folder(tempfile::TempDir);
+
+impl Folder {
+    fn new() -> Self {
+        let folder = Self(tempfile::tempdir().unwrap());
+        folder.call("new astable", 0);
+        folder
+    }
+
+    fn command(&self, arguments: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_astable"));
+        command.args(arguments.split(' ')).current_dir(self.0.path());
+        command
+    }
+
+    /// Gives what it printed, on standard error if it is expected to fail.
+    #[track_caller]
+    fn call(&self, arguments: &str, code: i32) -> String {
+        let output = self.command(arguments).output().unwrap();
+        assert_eq!(
+            output.status.code(),
+            Some(code),
+            "{arguments}: {}",
+            String::from_utf8_lossy(&output.stderr)
+        );
+        String::from_utf8(if code == 0 { output.stdout } else { output.stderr }).unwrap()
+    }
+
+    fn json(&self, arguments: &str) -> Value {
+        serde_json::from_str(&self.call(&format!("{arguments} --json"), 0)).unwrap()
+    }
+
+    fn read(&self, name: &str) -> Vec<u8> {
+        fs::read(self.0.path().join(name)).unwrap()
+    }
+
+    fn files(&self) -> Vec<String> {
+        let mut names: Vec<_> = fs::read_dir(&self.0)
+            .unwrap()
+            .map(|entry| entry.unwrap().file_name().into_string().unwrap())
+            .collect();
+        names.sort();
+        names
+    }
+}
+
+#[test]
+fn a_run_prints_stores_and_draws_and_never_replaces_a_result_unasked() {
+    let folder = Folder::new();
+    let text = folder.call("run astable.ron --plot astable.svg", 0);
+    assert!(
+        ["alternation", "left_mean", "1.126", "wrote astable.h5", "wrote astable.svg"]
+            .iter()
+            .all(|words| text.contains(words)),
+        "{text}"
+    );
+    let answer = folder.json("run astable.ron --set rf=43k --duration 30s --seed 5 --threads 1");
+    assert_eq!((&answer["status"], &answer["output"]), (&"complete".into(), &"astable-2.h5".into()));
+    assert_near(answer["measures"]["dominance"]["period"].as_f64().unwrap(), 2.66090, 1e-3);
+    assert!(
+        answer["measures"]["dominance"]["gamma_shape"].is_null()
+            && answer["stats"]["run_s"].as_f64() > Some(0.0)
+    );
+    folder.call("plot astable.h5 -o figure.png --signal v(bl)", 0);
+    folder.call("convert astable.h5 traces.csv", 0);
+    assert!(
+        folder.read("figure.png").starts_with(b"\x89PNG") && folder.read("traces.csv").starts_with(b"time")
+    );
+    assert_eq!(
+        folder.files(),
+        ["astable-2.h5", "astable.h5", "astable.ron", "astable.svg", "figure.png", "traces.csv"]
+    );
+}
+
+#[test]
+fn a_result_repeats_from_its_stored_model_with_every_override() {
+    let folder = Folder::new();
+    let first = folder.json("run astable.ron --set c_left=15u --set em.bf=90 --set rcl=1.1k --set vcc=11 --set temperature=310 --duration 25 -o first.h5");
+    assert_ne!(first["measures"], folder.json("run astable.ron")["measures"]);
+    assert_eq!(first["measures"], folder.json("run first.h5")["measures"]);
+    folder.call("convert first.h5 again.ron", 0);
+    assert_eq!(first["measures"], folder.json("run again.ron")["measures"]);
+}
+
+#[test]
+fn check_describes_every_bundled_model() {
+    let folder = Folder::new();
+    assert!(folder.call("check astable.ron", 0).contains("operating point, unstable"));
+    let answer = folder.json("check astable.ron --set rf=400k");
+    assert_eq!((&answer["stability"]["stable"], &answer["parameters"]["rf"]), (&true.into(), &400e3.into()));
+    assert_near(answer["operating_point"]["v(a)"].as_f64().unwrap(), 3.966694, 1e-6);
+    for name in folder.json("new")["models"].as_object().unwrap().keys() {
+        folder.call(&format!("new {name} -o model.ron"), 0);
+        assert!(folder.call("check model.ron", 0).contains("no mistakes"));
+    }
+}
+
+#[test]
+fn mistaken_calls_exit_with_two_and_write_nothing() {
+    let folder = Folder::new();
+    let model = folder.read("astable.ron");
+    for (arguments, words) in [
+        ("run missing.ron", "missing.ron"),
+        ("run astable.ron --set rf", "NAME=VALUE"),
+        ("run astable.ron --duration 5V", "must be in s"),
+        ("run astable.ron -o ./astable.ron", "astable.ron"),
+        ("run astable.ron --plot figure.gif", ".svg or .png"),
+        ("run astable.ron -o same.svg --plot same.svg", "same.svg"),
+        ("convert astable.ron astable.ron", "astable.ron"),
+        ("plot astable.ron -o figure.svg", "astable.ron"),
+        ("new astabel", "did you mean `astable`?"),
+    ] {
+        assert!(folder.call(arguments, 2).contains(words), "{arguments}");
+    }
+    assert_eq!((folder.files(), folder.read("astable.ron")), (vec!["astable.ron".into()], model));
+}
+
+#[test]
+fn a_failed_run_keeps_the_earlier_result_and_leaves_a_partial_one() {
+    let folder = Folder::new();
+    folder.call("run astable.ron -o out.h5", 0);
+    let earlier = folder.read("out.h5");
+    let message = folder.call("run astable.ron -o out.h5 --set rcl=1k*(1+sqrt(3-t))", 1);
+    assert!(
+        ["t = 3 s", "node `a`", "device `rcl`", "out.partial.h5"].iter().all(|words| message.contains(words)),
+        "{message}"
+    );
+    assert_eq!(folder.read("out.h5"), earlier);
+    let partial = ResultFile::open(folder.0.path().join("out.partial.h5")).unwrap();
+    assert_eq!(partial.status(), Status::Failed);
+    assert_near(*partial.tables()[0].axis().unwrap().last().unwrap(), 3.0, 1e-6);
+}
+
+#[cfg(unix)]
+#[test]
+fn an_interrupted_run_keeps_what_it_has() {
+    let folder = Folder::new();
+    let mut child = folder
+        .command("run astable.ron --duration 1e5 -o out.h5")
+        .stderr(std::process::Stdio::null())
+        .spawn()
+        .unwrap();
+    // The handler is in place by the time that the temporary file appears.
+    while folder.files().len() < 2 && child.try_wait().unwrap().is_none() {
+        std::thread::yield_now();
+    }
+    Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
+    assert_eq!(child.wait().unwrap().code(), Some(130));
+    assert_eq!(folder.files(), ["astable.ron", "out.partial.h5"]);
+    assert_eq!(
+        ResultFile::open(folder.0.path().join("out.partial.h5")).unwrap().status(),
+        Status::Interrupted
+    );
+}

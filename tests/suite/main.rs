@@ -1,0 +1,8 @@
+//! Tests through the public library and the command, as one program so that it is linked once.
+
+mod closed_forms;
+mod command_line;
+mod common;
+mod jumps;
+mod mistakes;
+mod rivalry;
