@@ -51,7 +51,7 @@ impl Format {
     pub fn write(self, model: &Model) -> Result<String> {
         match self {
             Self::Ron => Ok(ron::write(model)),
-            Self::Spice => Err(Error::input("decks cannot be written yet")),
+            Self::Spice => spice::write(model),
         }
     }
 }

@@ -9,6 +9,9 @@ pub(super) const ROOM_TEMPERATURE: f64 = 300.15;
 /// The error allowed in each time step, relative to each signal's swing.
 pub(crate) const TOLERANCE: f64 = 1e-4;
 
+/// The least resistance between a potentiometer's wiper and either end, as a fraction of its total.
+pub(crate) const END_RESISTANCE: f64 = 1e-6;
+
 const ONE: Unit = Unit::ONE;
 const VOLT: Unit = Unit::VOLT;
 const AMPERE: Unit = Unit::AMPERE;

@@ -1,6 +1,6 @@
 //! SPICE's expressions in native terms: names, signals and operators.
 
-use std::f64::consts::{E, PI};
+use std::f64::consts::E;
 
 use super::Parsed;
 use super::algebra::{call, named};
@@ -84,9 +84,6 @@ impl Translator<'_, '_> {
             "time" => expr.clone(),
             _ if self.place == Place::Output && name != "pi" => signal::of_name(name, span)?,
             "temper" | "temp" => named("temperature", span) - 273.15,
-            "pi" if reader.outline.scopes.len() == 1 => expr.clone(),
-            // A subcircuit that places this one may have a parameter of that name.
-            "pi" => Expr::number(PI, span),
             "e" => Expr::number(E, span),
             "hertz" => return Err(Mistake::new(span, "values that depend on frequency are not supported")),
             "t" | "temperature" => {

@@ -6,7 +6,7 @@ use super::expression::{Place, Translator};
 use super::outline::{Definition, Sort};
 use super::reader::{Reader, Task};
 use crate::error::{Mistake, Span};
-use crate::expr::{Expr, Function, Operator, builtin_names};
+use crate::expr::{Expr, Function, Operator, builtin_names, is_name_letter};
 use crate::model::Name;
 use crate::model::netlist::View;
 
@@ -188,6 +188,13 @@ impl<'a> Reader<'a> {
         let mut head = body.take(close.ok_or_else(|| body.lacks("a list of arguments"))? + 1);
         let arguments: Vec<&str> = std::iter::from_fn(|| head.word().map(|word| word.text)).collect();
         head.finish()?;
+        let is_name = |name: &&str| {
+            name.starts_with(|first: char| first.is_alphabetic() || first == '_')
+                && name.chars().all(is_name_letter)
+        };
+        if !arguments.iter().all(is_name) {
+            return Err(definition.name.mistake("the arguments of a function must be names"));
+        }
         body.eat_equals();
         let body = Translator { reader: self, place, arguments: &arguments }.parse(body.trimmed())?;
         let arguments = arguments.iter().map(|name| self.parameter_name(name)).collect();

@@ -23,9 +23,14 @@ mod reader;
 mod signal;
 mod text;
 mod wave;
+mod write;
+
+#[cfg(test)]
+mod tests;
 
 pub(super) use deck::decode;
 pub(super) use reader::read;
+pub(super) use write::write;
 
 /// What was read from a card, or the first mistake in it.
 type Parsed<T = ()> = Result<T, crate::error::Mistake>;

@@ -96,10 +96,11 @@ impl Reader<'_> {
                 let tolerance = match value.literal() {
                     Some(loose) if loose >= TOLERANCE => None,
                     Some(tight) => Some(Expr::number(tight.max(TIGHTEST), value.span)),
-                    None => Some(call_with("min", call_with("max", value, TIGHTEST), TOLERANCE)),
+                    None => Some(call_with("min", call_with("max", value.clone(), TIGHTEST), TOLERANCE)),
                 };
                 match tolerance {
                     Some(tolerance) => options.transient.push(("tolerance", tolerance)),
+                    None if value.literal() == Some(TOLERANCE) => {}
                     None => self.notes.add(Topic::Option, name),
                 }
             }

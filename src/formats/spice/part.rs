@@ -71,7 +71,7 @@ pub(super) fn aliases(letter: char) -> &'static [(&'static str, &'static str)] {
 pub(super) const PER_CENTIMETRE: [(&str, f64); 3] = [("uo", 1e-4), ("nsub", 1e6), ("nss", 1e4)];
 
 /// Ratings, tolerances, makers' names and noise, on models and elements alike.
-const ANNOTATIONS: &str = "mfg type pn iave irms ipk vpk diss vceo icrating vds qg tol pwr v dev lot kf af ef lf wf \
+const ANNOTATIONS: &str = "mfg type pn iave irms ipk vpk diss vceo icrating vds qg tol pwr dev lot kf af ef lf wf \
     nlev gdsnoi noisy noise fv_max bv_max id_max pd_max te_max vbe_max vbc_max vce_max ic_max ib_max";
 
 /// Parameters that are not modelled and matter little. `gamma`, `vo` and `qco` act only through `rco`.

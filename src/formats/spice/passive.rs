@@ -53,6 +53,8 @@ impl<'a> Reader<'a> {
             text.map(|text| self.expr(text, if letter == 'r' { place_of(text) } else { Place::Constant }));
         if let Some(text) = text.filter(|_| letter == 'c') {
             self.note_farads(text);
+            // The voltage that it is rated for.
+            given.take(&["v"]);
         }
         let (stated, drawn) =
             (self.take(&mut model, &keys)?, self.of_geometry(letter, &mut model, &mut given)?);

@@ -166,7 +166,8 @@ impl<'a> Reader<'a> {
         let Some(title) = self.deck.title_card.map(|span| self.deck.card(span)) else { return };
         let words = |mut card: Text<'a>| std::iter::from_fn(move || card.word().map(|word| word.text));
         let is_known = |name| {
-            name == "0" || name == "gnd" || elements.iter().any(|card| words(*card).any(|word| word == name))
+            let has_it = |card: &Text<'a>| card.text.contains(name) && words(*card).any(|word| word == name);
+            name == "0" || name == "gnd" || elements.iter().any(has_it)
         };
         if words(title).count() >= 4
             && words(title).skip(1).take(2).all(is_known)

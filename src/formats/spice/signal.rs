@@ -11,23 +11,21 @@ use crate::expr::{Expr, ExprKind};
 use crate::model::netlist::View;
 
 /// What follows `v` or `i` in names such as `vdb`, and the native function.
-const VIEWS: [(&str, &str); 5] = [("db", "db"), ("m", "abs"), ("p", "phase"), ("r", "real"), ("i", "imag")];
+pub(super) const VIEWS: [(&str, &str); 5] =
+    [("db", "db"), ("m", "abs"), ("p", "phase"), ("r", "real"), ("i", "imag")];
 
-/// The terminal that a name such as `ic` stands for, on an element that starts with `letter`.
-fn terminal(letter: char, name: &str) -> Option<&'static str> {
-    Some(match (letter, name) {
-        ('q', "ic") => ".collector",
-        ('q', "ib") => ".base",
-        ('q', "ie") => ".emitter",
-        ('q', "is") => ".substrate",
-        ('m' | 'j', "id") => ".drain",
-        ('m' | 'j', "ig") => ".gate",
-        ('m' | 'j', "is") => ".source",
-        ('m', "ib") => ".bulk",
-        ('d', "id") | (_, "i" | "current") => "",
-        _ => return None,
-    })
-}
+/// The letters of some elements, SPICE's name for one of their currents, and the terminal that it flows into.
+pub(super) const TERMINALS: [(&str, &str, &str); 9] = [
+    ("q", "ic", "collector"),
+    ("q", "ib", "base"),
+    ("q", "ie", "emitter"),
+    ("q", "is", "substrate"),
+    ("mj", "id", "drain"),
+    ("mj", "ig", "gate"),
+    ("mj", "is", "source"),
+    ("m", "ib", "bulk"),
+    ("d", "id", "anode"),
+];
 
 fn view(function: &str) -> Option<&'static str> {
     let suffix = function.strip_prefix(['v', 'i'])?;
@@ -36,7 +34,7 @@ fn view(function: &str) -> Option<&'static str> {
 
 /// Whether the arguments of a function other than `v` and `i` are nodes or elements.
 pub(super) fn is_function(name: &str) -> bool {
-    view(name).is_some() || matches!(name, "ic" | "ib" | "ie" | "is" | "id" | "ig")
+    view(name).is_some() || TERMINALS.iter().any(|row| row.1 == name)
 }
 
 /// ngspice repeats an element's letter before the path to it: `v.x1.vin`.
@@ -52,8 +50,14 @@ pub(super) fn voltage(node: &str, reference: Option<&str>, span: Span) -> Expr {
 
 fn terminal_current(element: &str, quantity: &str, span: Span) -> Parsed<Expr> {
     let letter = element.rsplit('.').next().and_then(|name| name.chars().next());
-    match letter.and_then(|letter| terminal(letter, quantity)) {
-        Some(terminal) => Ok(current(&[element, terminal].concat(), span)),
+    match TERMINALS
+        .iter()
+        .find(|row| letter.is_some_and(|letter| row.0.contains(letter)) && row.1 == quantity)
+    {
+        _ if matches!((letter, quantity), (_, "i" | "current") | (Some('d'), "id")) => {
+            Ok(current(element, span))
+        }
+        Some((.., terminal)) => Ok(current(&[element, terminal].join("."), span)),
         None => Err(Mistake::new(span, format!("`{quantity}` of `{element}` cannot be read"))
             .help("only node voltages and the currents into terminals can")),
     }

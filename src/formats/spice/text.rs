@@ -80,17 +80,14 @@ impl<'a> Text<'a> {
     /// A name or a keyword. It may hold parentheses after a hyphen, as KiCad's `Net-(R1-Pad1)` does.
     pub fn word(&mut self) -> Option<Self> {
         self.take_while(is_separator);
-        let (mut previous, mut is_open) = (0, false);
-        let word = self.take_while(|byte| {
-            let belongs = match byte {
-                b'(' if previous == b'-' => !std::mem::replace(&mut is_open, true),
-                b')' => std::mem::take(&mut is_open),
-                _ => !is_separator(byte) && !matches!(byte, b'=' | b'{' | b'\''),
-            };
-            previous = byte;
-            belongs
-        });
-        word.filled()
+        let ends = |byte: u8| is_separator(byte) || matches!(byte, b'=' | b'{' | b'\'');
+        let bytes = self.text.as_bytes();
+        let end_from = |start: usize| (start..bytes.len()).find(|at| ends(bytes[*at])).unwrap_or(bytes.len());
+        let mut end = end_from(0);
+        if end > 0 && bytes[end - 1..].starts_with(b"-(") && bytes.get(end_from(end + 1)) == Some(&b')') {
+            end = end_from(end_from(end + 1) + 1);
+        }
+        self.take(end).filled()
     }
 
     /// The next word, which stays in place. It is empty if there is none.

@@ -178,15 +178,12 @@ impl<'a> Reader<'a> {
         }
         let mut points: Vec<(Expr, Expr)> = Vec::with_capacity(texts.len() / 2);
         for pair in texts.chunks(2) {
-            let mut time = self.constant(pair[0])?;
-            // To LTspice, a time with a plus sign counts from the one before.
-            if let Some((before, _)) = points.last().filter(|_| pair[0].text.starts_with('+')) {
-                if before.literal().zip(time.literal()).is_none() {
-                    return Err(pair[0].mistake("only plain numbers can count from the time before"));
-                }
-                time = time + before.clone();
+            if pair[0].text.starts_with('+') && !points.is_empty() {
+                let mistake = pair[0]
+                    .mistake("LTspice counts a time with `+` from the one before, and ngspice from zero");
+                return Err(mistake.help("write the time from zero, with no sign"));
             }
-            points.push((time, self.constant(pair[1])?));
+            points.push((self.constant(pair[0])?, self.constant(pair[1])?));
         }
         while matches!(card.peek(), "r" | "td") {
             given.0.push(card.setting()?);
