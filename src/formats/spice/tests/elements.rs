@@ -107,7 +107,7 @@ fn devices_and_their_cards() {
             ),
             ("q1 c b e x\n.model x ako:y npn(bf=7)\n.model y npn(bf=5 br=3)", "Npn(bf: 7, br: 3)"),
             ("d1 a b x\n.model x d(cj0=1p bv=5 tbv1=1m jsw=0)", "cjo: '1 pF', tcv: '-5m'"),
-            ("s1 a b c 0 x on\n.model x sw(vt=1 ron=2)", "control: 'v(c)', part: 'x', closed: true"),
+            ("s1 a b a 0 x on\n.model x sw(vt=1 ron=2)", "control: 'v(a)', part: 'x', closed: true"),
             ("v1 a 0 1\nw1 a b v1 x\n.model x csw(it=1 ih=0.5)", "Switch(threshold: 1, hysteresis: 0.5)"),
         ],
     );

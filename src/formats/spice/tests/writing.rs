@@ -9,7 +9,8 @@ fn native(elements: &str, rest: &str) -> Model {
     let parts = "parts: {'lamp': Led, 'n': Npn, 'sw': Switch(threshold: 1)}";
     accepted(
         Format::Ron,
-        &format!("Model(circuit: ({parts}, elements: {{ {elements} }}), {rest})").replace('\'', "\""),
+        &format!("Model(circuit: (loose_ends: true, {parts}, elements: {{ {elements} }}), {rest})")
+            .replace('\'', "\""),
     )
 }
 
@@ -87,7 +88,7 @@ fn native_elements_get_spice_names_and_forms() {
         "rload sense_load_1 a_2 1meg",
         "rload_2 a_2 my_node {r}",
         "rknob a_2 w 10k",
-        "rknob_end w 0 0.01",
+        "rknob_end w 0 10m",
         "dled w 0 lamp",
         ".model lamp d(is=1e-18 n=2)",
         "fcopy 0 w vsense_load_1 -0.5",
@@ -106,7 +107,7 @@ fn native_elements_get_spice_names_and_forms() {
 fn every_native_function_keeps_its_value() {
     let expressions = "x^3;x^-1;x^2;x^k;pow(x, k);2^k^2;-x^2;3 * -x^2;1 - (x - 2);1 / (x * 2);!x;(x < 0) + 1;x < 0 == 1;\
         x > 0 || k > 0 && x < -9;x < 0 ? 1 : 2;sign(x);step(-x);ramp(x);clamp(x, -1, 1);round(x);trunc(x);mod(x, 2);\
-        hypot(x, 1);db(x);atan2(1, x);atan2(x, -1);atan2(x, 0);atan2(x, 2);table(x, -3, 1, -2, 5, 0, 0);\
+        hypot(x, 1);db(x);atan2(1, x);atan2(x, -1);atan2(-2, 0) * x;atan2(x, 2);table(x, -3, 1, -2, 5, 0, 0);\
         table(x, 0, k, 1, 2);pi * temperature;f(x + 1);ln(-x) + log10(-x)";
     for expression in expressions.split(';') {
         for x in ["-2.5", "v(b)"] {

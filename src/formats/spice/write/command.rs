@@ -167,7 +167,11 @@ impl<'a> Writer<'a> {
             }
             Ok(())
         });
-        if !saved.is_empty() && saved != ["all"] {
+        // Left to itself, ngspice saves only what the measures name.
+        if self.model.record.is_empty() && !self.model.measures.is_empty() {
+            saved.push("all".into());
+        }
+        if !saved.is_empty() {
             self.card(&format!(".save {}", saved.join(" ")));
         }
         if !printed.is_empty() {

@@ -120,7 +120,7 @@ impl<'a> Varying<'a> {
 
 pub(super) fn number(value: f64) -> String {
     match engineering(value, None) {
-        (_, prefix) if prefix.is_empty() || (0.01..1000.0).contains(&value.abs()) => plain_number(value),
+        (_, prefix) if prefix.is_empty() || (0.1..1000.0).contains(&value.abs()) => plain_number(value),
         (digits, "M") => digits + "meg",
         (digits, prefix) => digits + &prefix.to_lowercase(),
     }
@@ -273,8 +273,10 @@ impl Writer<'_> {
             || matches!(&left.kind, ExprKind::Call(name, _) if name == "abs" || name == "exp");
         Ok(match right.literal() {
             Some(odd) if !is_unsigned && odd.rem_euclid(2.0) == 1.0 => {
-                let even = Piece(number(odd - 1.0), if odd < 1.0 { LOOSE } else { WHOLE });
-                Piece(format!("{0} * {0}**{1}", first.within(WHOLE), even.within(WHOLE)), product)
+                let base = first.within(WHOLE);
+                let size =
+                    if odd.abs() == 1.0 { base } else { format!("{base} * {base}**{}", odd.abs() - 1.0) };
+                Piece(if odd < 0.0 { format!("1 / ({size})") } else { size }, product)
             }
             None if !is_unsigned => fill(SIGNED_POWER, &operands),
             _ => Piece(fill("A**B", &operands).0, strength),

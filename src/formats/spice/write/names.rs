@@ -24,7 +24,7 @@ pub(super) enum Space {
 
 const RESERVED_NODES: &str =
     "0 gnd time temper frequency all allv alli ac dc value table poly vol cur vcvs vccs params";
-const RESERVED_VALUES: &str = "time temper temp temperature hertz pi e m v i dc ac off on last params abs sqr sqrt exp ln \
+const RESERVED_VALUES: &str = "time temper temp temperature hertz pi e dc ac off on last params abs sqr sqrt exp ln \
     log log10 sin cos tan asin acos atan arctan sinh cosh tanh asinh acosh atanh min max pow pwr sgn int nint floor ceil u \
     u2 uramp pwl pulse sine sffm am limit if ternary_fcn agauss gauss aunif unif par poly table value ddt";
 
@@ -65,6 +65,10 @@ impl<'a> Names<'a> {
             .extend(block.elements.iter().map(|(name, item)| ((block as *const _, &*name.text), item)));
         for (name, inner) in &block.subcircuits {
             self.subcircuits.entry(&name.text).or_default().push(inner);
+            // On an instance, `m` is the number of copies.
+            if inner.params.iter().any(|(name, _)| name.text.eq_ignore_ascii_case("m")) {
+                self.taken.insert((Space::Value, "m".into()));
+            }
             self.index(inner);
         }
     }
