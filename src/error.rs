@@ -223,7 +223,8 @@ impl Mistakes {
         let start = text.floor_char_boundary(mistake.span.start as usize - source.offset);
         let line_start = text[..start].rfind('\n').map_or(0, |at| at + 1);
         let line_end = text[start..].find('\n').map_or(text.len(), |at| start + at);
-        if line_end - line_start > WIDEST_LINE_SHOWN {
+        let before = text[..line_start].rsplit('\n').take(2);
+        if before.chain(text[line_start..].split('\n').take(2)).any(|line| line.len() > WIDEST_LINE_SHOWN) {
             let line = text[..start].matches('\n').count() + 1;
             let column = text[line_start..start].chars().count() + 1;
             diagnostic.message = format!("{}:{line}:{column}: {}", source.name, mistake.message);
@@ -238,7 +239,7 @@ impl Mistakes {
 impl fmt::Display for Mistakes {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         let handler = GraphicalReportHandler::new_themed(GraphicalTheme::unicode_nocolor())
-            .with_context_lines(0)
+            .with_context_lines(1)
             .with_wrap_lines(false);
         for mistake in self.list.iter().take(Self::LIMIT) {
             handler.render_report(formatter, self.report(mistake).as_ref())?;

@@ -6,12 +6,11 @@ use super::assembly::{Assembly, MINOR_AMPERES, MINOR_VOLTS, Origin, Outlet, Sour
 use super::wave::Wave;
 use super::{Topology, devices};
 use crate::expr::{Graph, Operation, Rule, Term, Typed, Unit, Variable};
+use crate::model::catalog::END_RESISTANCE;
 use crate::model::netlist::{Entry, GROUND, Netlist, Resolved, Signal};
 use crate::model::schema::Kind;
 use crate::solver::Role;
 
-/// The least resistance between a potentiometer's wiper and either end, as a fraction of its total.
-const END_RESISTANCE: f64 = 1e-6;
 /// A controlled voltage lags by this many times more than a node does, while a homotopy drags it.
 const SOURCE_STRAY: f64 = 1e3;
 

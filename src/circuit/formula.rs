@@ -42,7 +42,7 @@ impl Assembly {
     }
 
     fn affine(&self, graph: &mut Graph, term: Term) -> Option<Affine> {
-        if !graph.variables_of(term).iter().all(|variable| matches!(variable, Variable::Signal(_))) {
+        if !graph.is_affine(term) {
             return None;
         }
         let gains = graph
@@ -85,7 +85,16 @@ impl Assembly {
         for (index, latch) in graph.latches.clone().into_iter().enumerate() {
             self.origin = Origin::Latch(index);
             let level = self.slot(Role::Level);
-            self.state[level as usize] = latch.rule.first_level();
+            let supplied = |variable| {
+                self.slot_of(variable)
+                    .map_or(0.0, |slot| self.given[slot as usize].unwrap_or(self.state[slot as usize]))
+            };
+            let guess = latch.rule.level(latch.rule.first_level(), graph.evaluate(latch.watched, &supplied));
+            // Hysteresis would remember a guess, and a guard has no level.
+            let is_forgetful = matches!(latch.rule, Rule::Floor)
+                || matches!(latch.rule, Rule::Threshold { on, off, .. } if on == off);
+            self.state[level as usize] =
+                if is_forgetful && guess.is_finite() { guess } else { latch.rule.first_level() };
             let (watched, offset) = self.tap(graph, latch.watched, None, latch.rule != Rule::Floor);
             let rule = match latch.rule {
                 Rule::Threshold { on, off, starts_on } => {

@@ -183,12 +183,9 @@ fn unruliness(element: &Resolved) -> u8 {
         {
             4
         }
+        Kind::Resistor if element.optional("value").is_none() => 4,
         Kind::Diode | Kind::Transistor | Kind::Mosfet | Kind::Jfet | Kind::Switch => 3,
-        Kind::Resistor | Kind::Capacitor | Kind::Inductor
-            if element.optional("value").is_none_or(|value| value <= 0.0) =>
-        {
-            2
-        }
+        Kind::Resistor | Kind::Capacitor | Kind::Inductor if element.number("value") <= 0.0 => 2,
         Kind::Voltage | Kind::Current => 1,
         _ => 0,
     }

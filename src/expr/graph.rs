@@ -261,6 +261,20 @@ impl Graph {
         order
     }
 
+    /// Whether `term` is a sum of constant multiples of signals, plus a constant.
+    pub fn is_affine(&self, term: Term) -> bool {
+        use Operation::{Add, Divide, Multiply, Subtract};
+        self.reachable([term]).into_iter().all(|index| {
+            matches!(
+                self.nodes[index as usize],
+                Node::Variable(Variable::Signal(_))
+                    | Node::Operation(Add | Subtract, _)
+                    | Node::Operation(Multiply | Divide, [_, Term::Constant(_), _])
+                    | Node::Operation(Multiply, [Term::Constant(_), ..])
+            )
+        })
+    }
+
     pub fn variables_of(&self, term: Term) -> Vec<Variable> {
         self.reachable([term]).into_iter().filter_map(|index| self.as_variable(Term::Node(index))).collect()
     }

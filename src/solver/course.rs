@@ -18,6 +18,9 @@ const FUTILE_EFFORT: u64 = 300_000;
 /// The effort that a jump counts for.
 const JUMP_EFFORT: u64 = 50;
 
+/// Past this many, jumps are standing in for steps, and are too coarse to be trusted.
+const MOST_STALLS: i32 = 20;
+
 /// What one lane is to simulate.
 #[derive(Clone, Debug)]
 pub(crate) struct Task {
@@ -50,7 +53,7 @@ pub(super) struct Course {
     pub ending: Option<Ending>,
     /// The state in plain numbers, up to date only around the work done here.
     pub state: Vec<f64>,
-    /// How many jumps have followed one another with no step between.
+    /// How many more times the steps have stalled of late than they have succeeded.
     pub stalls: i32,
     /// The slot that caused the latest jump.
     pub culprit: usize,
@@ -107,7 +110,7 @@ impl Course {
         self.statistics.jumps += 1;
         let instant = self.jump_with(equations, 1.0)?;
         self.time += instant;
-        if self.is_futile(JUMP_EFFORT) {
+        if self.is_futile(JUMP_EFFORT) || self.stalls > MOST_STALLS {
             return Err(Failure { time: self.time, cause: Cause::Chatter, slot: self.culprit });
         }
         Ok(())
@@ -133,18 +136,18 @@ impl Course {
     ) -> Result<f64, Failure> {
         let longest = (LONGEST_INSTANT * self.task.duration).min(0.5 * (self.stretch.until - self.time));
         let mut instant = (INSTANT * self.task.duration * 2.0_f64.powi(self.stalls)).min(longest);
+        let mut first_failure = None;
         loop {
             let problem = Problem { time: self.time + elapses * instant, rate: instant.recip(), ..problem };
-            match self.newton.settle(equations, &problem, &self.latches, &mut self.state, first) {
-                Ok(()) => return Ok(instant),
-                Err(failure)
-                    if instant >= longest
-                        || matches!(failure.cause, Cause::OutOfRange | Cause::Contradiction) =>
-                {
-                    return Err(failure);
-                }
-                Err(_) => instant = (100.0 * instant).min(longest),
+            let Err(failure) = self.newton.settle(equations, &problem, &self.latches, &mut self.state, first)
+            else {
+                return Ok(instant);
+            };
+            let failure = *first_failure.get_or_insert(failure);
+            if instant >= longest || matches!(failure.cause, Cause::OutOfRange | Cause::Contradiction) {
+                return Err(failure);
             }
+            instant = (100.0 * instant).min(longest);
         }
     }
 

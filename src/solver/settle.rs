@@ -122,25 +122,38 @@ impl Newton {
         mut first: Limiting,
     ) -> Result<(), Failure> {
         const LOOSEST: f64 = 1e-12;
-        let (mut anchor, mut leash) = (state.to_vec(), 1e-2);
+        let (mut reached, mut anchor, mut leash) = (state.to_vec(), state.to_vec(), 1e-2);
+        let mut was_blocked = false;
         for _ in 0..MOST_STAGES {
             let stage =
                 Problem { leash: if leash < LOOSEST { 0.0 } else { leash }, anchor: &anchor, ..*problem };
             let before = self.iterations;
             let patience = if first == Limiting::Cold { PATIENCE } else { STAGE_PATIENCE };
-            match self.solve(equations, &stage, state, first, patience) {
-                Ok(()) if leash < LOOSEST => return Ok(()),
-                Ok(()) => {
-                    leash *= if self.iterations - before <= 4 { 0.1 } else { 0.5 };
-                    anchor.copy_from_slice(state);
-                    first = Limiting::Off;
+            if let Err(failure) = self.solve(equations, &stage, state, first, patience) {
+                if leash > 1e6 {
+                    return Err(failure);
                 }
-                Err(failure) if leash > 1e6 => return Err(failure),
-                Err(_) => {
-                    leash = 8.0 * leash.max(LOOSEST);
-                    state.copy_from_slice(&anchor);
-                }
+                (leash, was_blocked) = (8.0 * leash.max(LOOSEST), true);
+                state.copy_from_slice(&reached);
+                anchor.copy_from_slice(&reached);
+                continue;
             }
+            if leash < LOOSEST {
+                return Ok(());
+            }
+            // Just past a fold the state creeps. While it runs ahead of its anchor, the anchor is thrown further.
+            let strays = equations.layout().strays.iter().map(|(place, _)| place.column as usize);
+            let lead: f64 =
+                strays.map(|slot| (state[slot] - anchor[slot]) * (state[slot] - reached[slot])).sum();
+            was_blocked &= lead > 0.0 && first != Limiting::Cold;
+            let throw = if was_blocked { 2.0 } else { 0.0 };
+            for ((anchor, reached), state) in anchor.iter_mut().zip(&mut reached).zip(&*state) {
+                (*anchor, *reached) = (state + throw * (state - *reached), *state);
+            }
+            if !was_blocked {
+                leash *= if self.iterations - before <= 4 { 0.1 } else { 0.5 };
+            }
+            first = Limiting::Off;
         }
         self.solve(equations, problem, state, first, PATIENCE)
     }

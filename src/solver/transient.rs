@@ -185,7 +185,7 @@ impl<L: Lanes> Transient<'_, L> {
     /// Reports an accepted step, as far as the first latch that it trips.
     fn emit(&mut self, lane: usize, course: &mut Course, step: f64, lands: bool) -> Sequel {
         course.statistics.steps += 1;
-        course.stalls = 0;
+        course.stalls = (course.stalls - 1).max(0);
         let start = course.time;
         course.time = if lands { course.stretch.until } else { start + step };
         self.curves.clear();

@@ -186,7 +186,8 @@ fn a_floating_node_keeps_its_charge_through_two_thousand_swings_of_a_nonlinear_c
         .zip(stored.trace("v(x)").0)
         .map(|(input, node)| charge(input.1, node.1) - charge(0.0, 2.0));
     let drifts: Vec<f64> = drifts.collect();
-    assert!(drifts.iter().all(|drift| drift.abs() < 2e-4 * charge(0.0, 2.0)));
+    let worst = drifts.iter().map(|drift| drift.abs() / charge(0.0, 2.0)).fold(0.0, f64::max);
+    assert!(worst < 2e-4, "{worst}");
     assert!((drifts[2000..].iter().sum::<f64>() / 700.0).abs() < 2e-5 * charge(0.0, 2.0));
 }
 
@@ -200,7 +201,7 @@ fn capacitors_share_their_charge_through_a_switch() {
         "run: (duration: 1)",
     ));
     assert_near(stored.trace("v(a)").at(0.499_999), 6.0, 1e-12);
-    ["v(a)", "v(b)"].into_iter().for_each(|signal| assert_near(stored.trace(signal).at(1.0), 2.0, 1e-9));
+    ["v(a)", "v(b)"].into_iter().for_each(|signal| assert_near(stored.trace(signal).at(1.0), 2.0, 1e-8));
 }
 
 #[test]

@@ -23,8 +23,15 @@ impl Pattern {
             }
         }
         let matrix: CsMatI<u8, u32> = triplets.to_csc();
-        let widen = |indices: &[u32]| indices.iter().map(|index| *index as usize).collect::<Vec<_>>();
-        let (starts, rows) = (widen(matrix.indptr().raw_storage()), widen(matrix.indices()));
+        // The ordering expects a full diagonal.
+        let (mut starts, mut rows) = (vec![0], Vec::with_capacity(matrix.nnz() + size));
+        for (column, entries) in matrix.outer_iterator().enumerate() {
+            let (above, rest) =
+                entries.indices().split_at(entries.indices().partition_point(|row| (*row as usize) < column));
+            let below = rest.iter().filter(|row| **row as usize != column);
+            rows.extend(above.iter().chain(&[column as u32]).chain(below).map(|row| *row as usize));
+            starts.push(rows.len());
+        }
         let (order, ..) =
             amd::order(size, &starts, &rows, &amd::Control::default()).expect("the pattern is valid");
         Self {
