@@ -1,0 +1,118 @@
+"""Result files in other readers. ASTABLE_LIBHDF5 may name a second binary, built with the other back end."""
+
+import os
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+import xarray
+
+from harness import decks
+from harness.programs import ASTABLE, astable
+
+BINARIES = {"default": ASTABLE}
+if other := os.environ.get("ASTABLE_LIBHDF5"):
+    BINARIES["libhdf5"] = Path(other).absolute()
+
+TIME, FREQUENCY = {"time": "s"}, {"frequency": "Hz"}
+# The arguments of a run, and the axes of each of its tables, with their units.
+RUNS = {
+    "traces": ([decks.FLAGSHIP], {"traces": TIME}),
+    "chunked": ([decks.FLAGSHIP, "--duration", "200"], {"traces": TIME}),
+    "compressed": ([decks.FLAGSHIP, "--duration", "200", "--compress"], {"traces": TIME}),
+    "each_analysis": (
+        [decks.UNTUNED_FOLDER / "zener_regulator.cir"],
+        {"op": {}, "dc": {"vin": "V"}, "ac": FREQUENCY, "traces": TIME},
+    ),
+    "nested": ([decks.UNTUNED_FOLDER / "bjt_curves.cir"], {"dc": {"ib": "A", "vce": "V"}}),
+    "temperature": ([decks.UNTUNED_FOLDER / "bandgap.cir"], {"dc": {"temperature": "K"}}),
+    "measures": ([decks.UNTUNED_FOLDER / "measure_ac.cir"], {"ac": FREQUENCY}),
+}
+ENGINES = {"h5netcdf": {}, "netcdf4": {"auto_complex": True}}
+
+each_run = pytest.mark.parametrize("run", RUNS)
+each_engine = pytest.mark.parametrize("engine", ENGINES)
+
+
+@pytest.fixture(params=BINARIES)
+def writer(request):
+    return BINARIES[request.param]
+
+
+@pytest.fixture
+def stored(writer, run, tmp_path):
+    """A result's path, and the report of its run."""
+    path = tmp_path / "out.h5"
+    return path, astable("run", *RUNS[run][0], "-o", path, binary=writer)
+
+
+def load(path, group, engine):
+    return xarray.load_dataset(path, group=group, engine=engine, **ENGINES[engine])
+
+
+@each_run
+def test_h5py_finds_axes_and_units(run, stored):
+    tables = RUNS[run][1]
+    with h5py.File(stored[0]) as file:
+        assert (file.attrs["status"], file.attrs["format_version"]) == ("complete", 1)
+        assert "Model(" in file["model"].asstr()[()]
+        assert file.keys() - {"model", "measures"} == tables.keys()
+        for group, axes in tables.items():
+            signals = {name: data for name, data in file[group].items() if name not in axes}
+            assert signals
+            for name, data in signals.items():
+                scales = [(dimension[0].name, dimension[0].attrs["units"]) for dimension in data.dims]
+                assert scales == [(f"/{group}/{axis}", unit) for axis, unit in axes.items()]
+                assert data.attrs["units"] == {"v": "V", "i": "A"}[name[0]]
+                assert data.dtype == (np.complex128 if group == "ac" else np.float64)
+                assert np.isfinite(data[()]).all()
+
+
+@each_run
+@each_engine
+def test_xarray_reads_what_h5py_reads(run, engine, stored):
+    for group, axes in RUNS[run][1].items():
+        table = load(stored[0], group, engine)
+        assert {name: axis.attrs["units"] for name, axis in table.coords.items()} == axes
+        assert {signal.dims for signal in table.data_vars.values()} == {tuple(axes)}
+        with h5py.File(stored[0]) as file:
+            assert set(table.variables) == set(file[group])
+            for name, data in file[group].items():
+                np.testing.assert_array_equal(table[name].values, data[()])
+                assert table[name].attrs["units"] == data.attrs["units"]
+
+
+@pytest.mark.parametrize("run", ["traces", "measures"])
+@each_engine
+def test_stored_measures_are_those_reported(engine, stored):
+    path, report = stored
+    assert report["measures"]
+    for name, fields in report["measures"].items():
+        wanted = {field: np.nan if value is None else value for field, value in fields.items()}
+        with h5py.File(path) as file:
+            for attributes in (file["measures"][name].attrs, load(path, f"measures/{name}", engine).attrs):
+                np.testing.assert_equal({field: attributes[field] for field in wanted}, wanted)
+
+
+@pytest.mark.parametrize("run", ["traces"])
+@each_engine
+def test_episodes_have_an_axis_and_units(engine, stored):
+    path, report = stored
+    measure = load(path, "measures/dominance", engine)
+    assert measure.sizes == {"episode": report["measures"]["dominance"]["count"]}
+    assert measure["duration"].attrs["units"] == measure.attrs["period.units"] == "s"
+    assert float(measure["duration"].mean()) == pytest.approx(measure.attrs["mean"])
+
+
+@pytest.mark.skipif(len(BINARIES) < 2, reason="ASTABLE_LIBHDF5 is not set")
+@each_run
+def test_both_back_ends_export_the_same_tables(run, stored, tmp_path):
+    exports = []
+    for name, reader in BINARIES.items():
+        folder = tmp_path / name
+        folder.mkdir()
+        astable("convert", stored[0], folder / "out.csv", binary=reader)
+        exports.append({file.name: file.read_bytes() for file in folder.iterdir()})
+    assert len(exports[0]) == len(RUNS[run][1])
+    assert exports[0] == exports[1]
