@@ -3,11 +3,13 @@
     python benches/circuits.py flagship reference untuned large loading
 
 The environment variable ASTABLE names the binary, by default target/release/astable. An error is the worst
-multiple of the tests' tolerance, so 1 is the limit.
+multiple of the tests' tolerance, so 1 is the limit. Where a deck gives a transistor an area or has a TABLE,
+ngspice's error includes its own reading of those (see `reworded` in tests/peers/harness/compare.py).
 """
 
 import argparse
 import json
+import math
 import os
 import shutil
 import statistics
@@ -103,6 +105,8 @@ def milliseconds(seconds: float) -> str:
 
 
 def brief(error: float) -> str:
+    if math.isnan(error):
+        return "-"
     return f"{error:.0f}" if error >= 10 else f"{error:.2g}"
 
 
@@ -164,7 +168,7 @@ def large(bench: Bench) -> None:
     for name in (f"{kind}_{nodes}" for kind in ("mesh", "grid") for nodes in (500, 1000, 2000)):
         deck = decks.locate(name, bench.folder)
         # Converging ngspice at these sizes takes too long, so only stored values can judge.
-        judge = against_expected(name) if name in expected.EXPECTED else lambda _: float("nan")
+        judge = against_expected(name) if name in expected.EXPECTED else lambda _: math.nan
         row, ratio = bench.race(deck, deck, {"error": judge})
         row["astable, MB"] = f"{peak_megabytes(bench.astable_run(deck)):.0f}"
         row["ngspice, MB"] = f"{peak_megabytes(bench.ngspice_run(deck)):.0f}"

@@ -106,10 +106,14 @@ def errors(result: Result, reference: Result, tolerance: Tolerance) -> dict[str,
     found = {}
     for kind, table in result.items():
         other = reference[kind]
-        if kind == "traces":
-            np.testing.assert_allclose(table.axis[-1], other.axis[-1], rtol=1e-9)
-        else:
-            np.testing.assert_allclose(table.axis, other.axis, rtol=1e-9, atol=1e-12)
+        # Traces share only their end, and sweeps all their points.
+        shared = slice(-1 if kind == "traces" else 0, None)
+        axis, other_axis = table.axis[shared], other.axis[shared]
+        if len(axis) != len(other_axis) or not np.allclose(
+            axis, other_axis, rtol=1e-9, atol=1e-12 * np.ptp(other.axis)
+        ):
+            found[f"{kind} axis"] = np.inf
+            continue
         for name in _plain(table):
             values, wanted, floor = table.signals[name], other.signals[name], NEGLIGIBLE[name[0]]
             if not np.isfinite(values).all():
