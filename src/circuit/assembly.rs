@@ -61,6 +61,8 @@ pub(crate) struct Assembly {
     pub(super) strays: Vec<(u32, u32, f64)>,
     /// With the magnitude and the phase of each AC source.
     pub(super) excitations: Vec<(Outlet, f64, f64)>,
+    /// For each filter that stands in for a delay: the rows that it feeds, its output, and the delay.
+    pub(super) delays: Vec<([u32; 2], u32, f64)>,
     pub(super) slot_of_signal: Vec<u32>,
     pub(super) is_passive: bool,
     pub(super) temperature: f64,
@@ -94,6 +96,7 @@ impl Assembly {
             devices: Devices::default(),
             strays: (1..count as u32).map(|node| (node, node, 1.0)).collect(),
             excitations: Vec::new(),
+            delays: Vec::new(),
             slot_of_signal: netlist.signals.iter().map(node_of).collect(),
             is_passive: true,
             temperature: netlist.settings.number("temperature"),

@@ -153,6 +153,18 @@ impl<L: Lanes, D: Ports<L::Pack, N>, const N: usize> Bank<L, D, N> {
     }
 
     #[inline(always)]
+    pub fn exponent_change(&self, change: &[L]) -> L {
+        let mut largest = L::Pack::splat(0.0);
+        for group in &self.groups {
+            let (steepness, changes) = (group.coefficients.steepness(group.last), group.voltages(change));
+            for port in 0..N {
+                largest = largest.max(steepness[port] * changes[port].abs());
+            }
+        }
+        L::greatest(largest)
+    }
+
+    #[inline(always)]
     pub fn linearize(&mut self, state: &[L], limiting: Limiting, found: &mut Linearization<L>) {
         for group in &mut self.groups {
             let wanted = group.voltages(state);

@@ -8,7 +8,7 @@ use crate::error::Breakdown;
 use crate::lanes::{Job, Lanes, Width, dispatch};
 use crate::model::netlist::{Netlist, Resolved};
 use crate::model::schema::Kind;
-use crate::solver::{self, Bench, Cause, Equations, Failure, Latch, Observer, Report, Task};
+use crate::solver::{self, Bench, Cause, Equations, Failure, Latch, Observer, Pattern, Report, Task};
 
 struct Simulation<'a, 'b>(&'a [&'a Assembly], Vec<Task>, Observer<'b>);
 
@@ -108,6 +108,19 @@ impl Assembly {
             rows[outlet.rows[1] as usize] += value;
         }
         (!self.excitations.is_empty()).then_some(rows)
+    }
+
+    /// Turns each filter that stands in for a delay into the delay itself, in the matrix of an AC analysis.
+    pub fn restore_delays(&self, rate: Complex<f64>, pattern: &Pattern, matrix: &mut [Complex<f64>]) {
+        for &(rows, output, delay) in &self.delays {
+            let turn = rate * delay;
+            let correction = (-turn).exp() * (1.0 + turn + turn * turn / 3.0) - 1.0;
+            for (row, sign) in rows.into_iter().zip([1.0, -1.0]) {
+                if let Some(entry) = matrix.get_mut(pattern.index(row, output) as usize) {
+                    *entry += sign * correction;
+                }
+            }
+        }
     }
 
     /// Names the node and the device behind a failure. `moment` says when it happened.

@@ -169,6 +169,10 @@ impl<L: Lanes> System<L> for Circuit<L> {
         self.banks.linearize(point.state, limiting, found);
     }
 
+    fn exponent_change(&self, change: &[L]) -> L {
+        kernel!(L, { self.banks.exponent_change(change) })
+    }
+
     fn enter(&mut self, lane: usize, time: f64) -> Stretch {
         let mut stretch = Stretch { until: f64::INFINITY, jumped: false, longest_step: f64::INFINITY };
         for (source, segment) in self.drives.iter_mut().map(|drive| &mut drive.lanes[lane]) {

@@ -128,6 +128,16 @@ pub(crate) trait Lanes:
         Self::choose(other.less(self), other, self)
     }
 
+    /// The greatest part of a pack.
+    #[inline(always)]
+    fn greatest(pack: Self::Pack) -> Self {
+        let mut greatest = Self::unpack(&pack, 0);
+        for part in 1..Self::PER_PACK {
+            greatest = greatest.max(Self::unpack(&pack, part));
+        }
+        greatest
+    }
+
     #[inline(always)]
     fn is_positive(self) -> Self::Mask {
         Self::splat(0.0).less(self)

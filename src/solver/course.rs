@@ -5,14 +5,16 @@ use super::lookout::Lookout;
 use super::newton::{Newton, Problem};
 use super::pace::Pace;
 use super::snapshot::Equations;
-use super::system::{Latch, Limiting, Stretch, Tap};
-use super::{Cause, Ending, Failure, Statistics};
+use super::system::{Latch, Layout, Limiting, Stretch, Tap};
+use super::{Cause, Ending, Failure, Finding, Statistics};
 
 /// The time that a jump is given, as a fraction of the run: short enough to be no time at all, and long
 /// enough that capacitances divided by it do not swamp the conductances in rounding.
 const INSTANT: f64 = 1e-10;
 /// The longest that it may be stretched to.
 const LONGEST_INSTANT: f64 = 1e-6;
+/// Shorter still, so that real stray capacitance is not mistaken for none.
+const TIPPING_INSTANT: f64 = 1e-12;
 /// A run is going nowhere if it spends this much effort, in steps, on a millionth of its duration.
 const FUTILE_EFFORT: u64 = 300_000;
 /// The effort that a jump counts for.
@@ -95,30 +97,51 @@ impl Course {
         } else {
             self.newton.find_rest(equations, &self.task.guesses, &holds, &self.latches, &mut self.state)?;
             if holds.is_empty() {
-                if !equations.layout().is_passive {
+                let Layout { is_passive, is_linear, .. } = *equations.layout();
+                let is_tipped = !is_passive
+                    && !is_linear
+                    && self.newton.tip(equations, TIPPING_INSTANT * self.task.duration, &mut self.state);
+                if is_tipped {
+                    self.lookout.findings.push(Finding {
+                        time: 0.0,
+                        rate: f64::INFINITY.into(),
+                        was_nudged: true,
+                    });
+                } else if !is_passive {
                     self.lookout.look(equations, &mut self.newton, 0.0, self.task.duration, &mut self.state);
                 }
                 return Ok(());
             }
         }
         // Letting go of the holds, and of the impulses that charged the capacitors.
-        self.jump_with(equations, 0.0).map(drop)
+        self.jump_with(equations, None, 0.0).map(drop)
     }
 
     /// Lets everything that stores nothing follow a sudden change, and moves time on by the instant it took.
-    pub fn jump(&mut self, equations: &mut dyn Equations) -> Result<(), Failure> {
+    /// `stored` is `q` as the stepper has carried it, which is exact where that of the state is only near.
+    pub fn jump(&mut self, equations: &mut dyn Equations, stored: Option<Vec<f64>>) -> Result<(), Failure> {
         self.statistics.jumps += 1;
-        let instant = self.jump_with(equations, 1.0)?;
-        self.time += instant;
+        let is_carried = stored.is_some() && !equations.layout().charge_places.is_empty();
+        self.time += self.jump_with(equations, stored, 1.0)?;
+        if is_carried {
+            // Making up the difference took an impulse of current, which is no part of the solution.
+            self.jump_with(equations, None, 0.0)?;
+        }
         if self.is_futile(JUMP_EFFORT) || self.stalls > MOST_STALLS {
             return Err(Failure { time: self.time, cause: Cause::Chatter, slot: self.culprit });
         }
         Ok(())
     }
 
-    fn jump_with(&mut self, equations: &mut dyn Equations, elapses: f64) -> Result<f64, Failure> {
+    fn jump_with(
+        &mut self,
+        equations: &mut dyn Equations,
+        stored: Option<Vec<f64>>,
+        elapses: f64,
+    ) -> Result<f64, Failure> {
         let origin = self.state.clone();
-        let stored = self.newton.inspect(equations, self.time, &origin).charge.clone();
+        let stored =
+            stored.unwrap_or_else(|| self.newton.inspect(equations, self.time, &origin).charge.clone());
         self.pass_instant(
             equations,
             Problem { origin: &origin, stored: &stored, ..Problem::default() },
@@ -134,7 +157,8 @@ impl Course {
         first: Limiting,
         elapses: f64,
     ) -> Result<f64, Failure> {
-        let longest = (LONGEST_INSTANT * self.task.duration).min(0.5 * (self.stretch.until - self.time));
+        let longest = (LONGEST_INSTANT * self.task.duration)
+            .min(0.5 * (self.stretch.until - self.time).max(f64::EPSILON * self.task.duration));
         let mut instant = (INSTANT * self.task.duration * 2.0_f64.powi(self.stalls)).min(longest);
         let mut first_failure = None;
         loop {

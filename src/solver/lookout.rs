@@ -55,7 +55,7 @@ impl Lookout {
         state: &mut [f64],
     ) -> bool {
         newton.inspect(equations, time, state);
-        let (mode, dimension) = unstable_mode(equations.layout(), &newton.snapshot, step.recip());
+        let (mode, dimension) = unstable_mode(equations.layout(), newton, step.recip());
         self.next_look = time + self.duration / LOOKS * (dimension as f64 / 6.0).powi(3).clamp(1.0, 16.0);
         let is_missed = |rate: nalgebra::Complex<f64>| {
             rate.re * self.duration > 0.1 && (time == 0.0 || rate.modulus() * step > 2.0)

@@ -14,6 +14,7 @@ mod system;
 mod tableau;
 #[cfg(test)]
 mod tests;
+mod tipping;
 mod transient;
 
 use nalgebra::Complex;

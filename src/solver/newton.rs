@@ -6,12 +6,12 @@
 
 use super::snapshot::{Equations, Snapshot};
 use super::sparse::{Lu, Singular};
-use super::system::{Limiting, Point, Role};
+use super::system::{Layout, Limiting, Point, Role};
 use super::{Cause, Failure};
 
 /// An update this small, relative to the unknown or to its minor size, ends the iteration.
 const TOLERANCE: f64 = 1e-6;
-/// So does one this small that has stopped shrinking, since it is rounding error.
+/// So does one this small that has stopped shrinking, if it is rounding error.
 const ROUNDING_TOLERANCE: f64 = 1e-4;
 /// How much more firmly a held unknown is tied to its value than to anything else.
 const HOLD_STRENGTH: f64 = 1e10;
@@ -36,6 +36,7 @@ pub(crate) struct Newton {
     pub iterations: u64,
     matrix: Vec<f64>,
     rate: Vec<f64>,
+    known: Vec<f64>,
     update: Vec<f64>,
     previous: Vec<f64>,
 }
@@ -85,7 +86,8 @@ impl Newton {
                 .lu
                 .factor(&layout.pattern, &self.matrix)
                 .map_err(|Singular(slot)| fail(Cause::Singular, slot))?;
-            factors.solve(&mut self.snapshot.flow, &mut self.update);
+            self.known.clone_from(&self.snapshot.flow);
+            factors.solve(&mut self.known, &mut self.update);
             let mut size = 0.0;
             for (slot, role) in layout.roles.iter().enumerate() {
                 let Role::Controlled(minor) = role else { continue };
@@ -98,8 +100,9 @@ impl Newton {
                 }
             }
             let stalled = size > 0.5 * last_size;
-            let converged = layout.is_linear && iteration > 0 && size < ROUNDING_TOLERANCE
-                || size < if stalled { ROUNDING_TOLERANCE } else { TOLERANCE };
+            let is_small = size < ROUNDING_TOLERANCE && iteration > 0;
+            let converged = size < TOLERANCE
+                || is_small && (layout.is_linear || stalled && self.is_at_rounding(layout, state));
             // Saturating feedback makes undamped iterations bounce between the rails for ever.
             let bounced = stalled && iteration > 3 && self.update[worst] * self.previous[worst] < 0.0;
             damping = if bounced { 0.5 * damping } else { (1.5 * damping).min(1.0) };
@@ -113,6 +116,18 @@ impl Newton {
             last_size = size;
         }
         Err(fail(Cause::NoConvergence, worst))
+    }
+
+    /// Whether the residual is no larger than rounding would make it. Just past a kink where the solution has
+    /// ceased to exist, the updates are tiny too, but the residual is not.
+    fn is_at_rounding(&self, layout: &Layout, state: &[f64]) -> bool {
+        let sizes = |values: &[f64]| values.iter().map(|value| value.abs()).collect::<Vec<_>>();
+        let mut terms = vec![0.0; state.len()];
+        layout.pattern.multiply(&sizes(&self.matrix), &sizes(state), &mut terms);
+        terms
+            .iter()
+            .zip(&self.snapshot.flow)
+            .all(|(terms, flow)| *terms == 0.0 || flow.abs() <= 1e-11 * terms + 1e-15)
     }
 
     fn assemble(

@@ -22,8 +22,12 @@ use crate::lanes::{Lanes, Mask, Vector, kernel};
 
 /// The part of an unknown's swing that is still remembered one step later.
 const MEMORY: f64 = 0.997;
-/// Errors in the dense output do not carry over to later steps, so they count for less.
-const CHECK_WEIGHT: f64 = 0.5;
+/// The dense output is checked at one point, where its error may not be the largest.
+const CHECK_WEIGHT: f64 = 1.4;
+/// How far the last stage may move a conducting junction, in thermal voltages. No stage can move it back by
+/// much more than one, so beside a swing of hundreds of volts a diode that should have turned off would
+/// otherwise pass for accurate.
+const EXPONENT_TOLERANCE: f64 = 0.1;
 /// No error is held below this fraction of an unknown's value, where rounding takes over.
 const ROUNDING: f64 = 1e-9;
 /// While no unknown has swung by this many times its minor size, minor sizes shrink in proportion...
@@ -94,16 +98,6 @@ fn spread<L: Lanes>(value: L) -> L::Pack {
     )
 }
 
-/// The greatest part of a pack.
-#[inline(always)]
-fn greatest<L: Lanes>(pack: L::Pack) -> L {
-    let mut greatest = L::unpack(&pack, 0);
-    for part in 1..L::PER_PACK {
-        greatest = greatest.max(L::unpack(&pack, part));
-    }
-    greatest
-}
-
 impl<L: Lanes> Rosenbrock<L> {
     pub fn new(layout: &Layout, order: Order, plan: Arc<Plan>, tolerance: L) -> Self {
         let (zeros, zero) = (Vector::<L>::zeros(layout.roles.len()), L::Pack::splat(0.0));
@@ -172,10 +166,10 @@ impl<L: Lanes> Rosenbrock<L> {
         self.factors.factor(&self.matrix);
     }
 
-    /// Tries a step, and returns its error as a multiple of the tolerance; NaN if anything is not finite.
-    /// The dense output is checked too in the lanes whose error is so far below `checks`.
-    pub fn attempt(&mut self, system: &mut dyn System<L>, time: L, step: L, checks: L) -> L {
-        let attempt = Attempt { system, time, step, inverse: step };
+    /// Tries a step, and returns its error as a multiple of `allowance` times the tolerance; NaN if anything is not finite.
+    /// The dense output is checked too in the lanes where `checks` is above zero.
+    pub fn attempt(&mut self, system: &mut dyn System<L>, time: L, step: L, allowance: L, checks: L) -> L {
+        let attempt = Attempt { system, time, step, inverse: step, allowance };
         match self.order {
             Order::Fourth => self.attempt_with::<{ FOURTH_ORDER.count }>(attempt, checks),
             Order::Fifth => self.attempt_with::<{ FIFTH_ORDER.count }>(attempt, checks),
@@ -203,13 +197,14 @@ impl<L: Lanes> Rosenbrock<L> {
             for (cell, decrement) in self.charge_cells.iter_mut().zip(&self.charge_decrement.packs) {
                 cell.decrements[COUNT - 1] = *decrement;
             }
-            let error = self.error();
-            let is_checked = error.less(checks);
+            let unsettled = attempt.system.exponent_change(&self.decrement) * (1.0 / EXPONENT_TOLERANCE);
+            let error = (self.error() / attempt.allowance).max(unsettled);
+            let is_checked = checks.is_positive() & error.less(L::splat(1.0));
             if !is_checked.any() {
                 return error;
             }
             self.stage::<COUNT, CHECK>(&mut attempt);
-            L::choose(is_checked, (self.error() * CHECK_WEIGHT).max(error), error)
+            L::choose(is_checked, (self.error() * CHECK_WEIGHT / attempt.allowance).max(error), error)
         })
     }
 
@@ -300,7 +295,7 @@ impl<L: Lanes> Rosenbrock<L> {
             worst = worst.max(cell.error);
             poison += cell.error * 0.0;
         }
-        let mut error = greatest::<L>(worst);
+        let mut error = L::greatest(worst);
         for part in 0..L::PER_PACK {
             error += L::unpack(&poison, part);
         }
@@ -382,8 +377,7 @@ impl<L: Lanes> Rosenbrock<L> {
                 *state = L::Pack::choose(moves, next, *state);
                 liveliest = liveliest.max((cell.high - cell.low) / cell.minor);
             }
-            self.liveliness =
-                self.liveliness.max(greatest::<L>(liveliest) * (1.0 / LIVELY)).min(L::splat(1.0));
+            self.liveliness = self.liveliness.max(L::greatest(liveliest) * (1.0 / LIVELY)).min(L::splat(1.0));
             for (cell, charge) in self.charge_cells.iter().zip(&mut self.charge.packs) {
                 *charge = L::Pack::choose(
                     moves,
@@ -401,4 +395,5 @@ struct Attempt<'a, L> {
     time: L,
     step: L,
     inverse: L,
+    allowance: L,
 }

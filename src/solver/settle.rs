@@ -114,7 +114,7 @@ impl Newton {
 
     /// Gmin stepping, with the conductances leading to the last solution instead of to ground. That is the
     /// circuit relaxing through stray capacitance, so it also carries a state across a jump.
-    fn step_leash(
+    pub(super) fn step_leash(
         &mut self,
         equations: &mut dyn Equations,
         problem: &Problem,

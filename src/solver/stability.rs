@@ -7,11 +7,14 @@
 
 use nalgebra::{Complex, ComplexField, DMatrix, DVector, Schur};
 
+use super::newton::Newton;
 use super::snapshot::Snapshot;
 use super::sparse::Lu;
 use super::system::{Layout, Role};
 
-/// The most dimensions that are searched at each shift.
+/// With up to this many unknowns that store anything, the whole space is searched.
+const EXHAUSTIBLE: usize = 48;
+/// Otherwise this many dimensions are, at each shift.
 const KRYLOV_LIMIT: usize = 24;
 /// Nothing in a circuit is faster than this, in 1/s.
 const FASTEST: f64 = 1e13;
@@ -26,26 +29,32 @@ pub(crate) struct Mode {
     pub shape: Vec<f64>,
 }
 
-/// The fastest-growing mode, among those with rates from about `slowest` up, and the dimension searched.
-pub(crate) fn unstable_mode(layout: &Layout, snapshot: &Snapshot, slowest: f64) -> (Option<Mode>, usize) {
-    let mut search = Search { layout, snapshot, real: Lu::default(), complex: Lu::default() };
+/// The fastest-growing mode of the last snapshot, among those with rates from about `slowest` up, and the dimension searched.
+pub(crate) fn unstable_mode(
+    layout: &Layout,
+    Newton { snapshot, lu, .. }: &mut Newton,
+    slowest: f64,
+) -> (Option<Mode>, usize) {
+    let mut search = Search { layout, snapshot, real: lu, complex: Lu::default() };
     let (mut candidates, mut dimension) = (Vec::new(), 0);
     let mut covered = if layout.is_passive { FASTEST } else { slowest };
     // A search that exhausts the space is exact over many decades; others see only the neighbourhood.
-    let mut reach = 10.0;
+    let is_small = layout.pattern.columns_in_use(&snapshot.capacitance) <= EXHAUSTIBLE;
+    let (limit, reach) = if is_small { (EXHAUSTIBLE, 1e5) } else { (KRYLOV_LIMIT, 10.0) };
     while covered < FASTEST {
-        let shift = covered * reach;
-        let (rates, is_exhaustive) = search.rates_near(shift).unwrap_or_default();
-        dimension = dimension.max(rates.len());
-        let (lowest, slack) = (covered, if is_exhaustive { 2.0 } else { 3.0 });
-        reach = if is_exhaustive { 1e5 } else { 10.0 };
-        covered = shift * reach;
-        let is_near =
-            |rate: &Complex<f64>| (lowest / (1e3 * slack)..covered * slack).contains(&rate.modulus());
+        let (lowest, shift) = (covered, covered * reach);
+        let rates = search.rates_near(shift, limit).unwrap_or_default();
+        (dimension, covered) = (dimension.max(rates.len()), shift * reach);
+        let is_near = |rate: &Complex<f64>| (1e-3 * lowest..3.0 * covered).contains(&rate.modulus());
         candidates.extend(rates.into_iter().filter(|rate| grows(*rate) && rate.im >= 0.0 && is_near(rate)));
     }
     candidates.sort_by(|a, b| b.re.total_cmp(&a.re));
     (candidates.into_iter().take(8).find_map(|rate| search.confirm(rate)), dimension)
+}
+
+/// Fixed numbers of about one, with no symmetry that a mode could be orthogonal to.
+pub(super) fn scatter(slot: usize) -> f64 {
+    (((slot + 1) * (slot + 1)) as f64 * 0.618_033_988_75).fract() - 0.4
 }
 
 fn grows(rate: Complex<f64>) -> bool {
@@ -55,20 +64,17 @@ fn grows(rate: Complex<f64>) -> bool {
 struct Search<'a> {
     layout: &'a Layout,
     snapshot: &'a Snapshot,
-    real: Lu<f64>,
+    real: &'a mut Lu<f64>,
     complex: Lu<Complex<f64>>,
 }
 
 impl Search<'_> {
-    /// Fixed, but with no symmetry that a mode could be orthogonal to.
     fn seed(&self) -> DVector<f64> {
-        DVector::from_fn(self.layout.roles.len(), |slot, _| {
-            (((slot + 1) * (slot + 1)) as f64 * 0.618_033_988_75).fract() - 0.4
-        })
+        DVector::from_fn(self.layout.roles.len(), |slot, _| scatter(slot))
     }
 
-    /// Estimates of the rates, and whether they are all there are.
-    fn rates_near(&mut self, shift: f64) -> Option<(Vec<Complex<f64>>, bool)> {
+    /// Estimates of the rates.
+    fn rates_near(&mut self, shift: f64, limit: usize) -> Option<Vec<Complex<f64>>> {
         let (pattern, snapshot, seed) = (&self.layout.pattern, self.snapshot, self.seed());
         let mut matrix = Vec::new();
         snapshot.pencil(shift, &mut matrix);
@@ -81,10 +87,9 @@ impl Search<'_> {
             image
         };
         let once = apply(&seed);
-        let Some(first) = apply(&once).try_normalize(0.0) else { return Some((Vec::new(), true)) };
-        let (mut basis, mut hessenberg) = (vec![first], DMatrix::zeros(KRYLOV_LIMIT + 1, KRYLOV_LIMIT));
-        let mut is_exhaustive = false;
-        for column in 0..KRYLOV_LIMIT {
+        let first = apply(&once).try_normalize(0.0)?;
+        let (mut basis, mut hessenberg) = (vec![first], DMatrix::zeros(limit + 1, limit));
+        for column in 0..limit {
             let mut next = apply(&basis[column]);
             let length = next.norm();
             for _ in 0..2 {
@@ -95,8 +100,7 @@ impl Search<'_> {
                 }
             }
             hessenberg[(column + 1, column)] = next.norm();
-            is_exhaustive = next.norm() <= 1e-13 * length;
-            if is_exhaustive || column + 1 == KRYLOV_LIMIT {
+            if next.norm() <= 1e-13 * length || column + 1 == limit {
                 break;
             }
             basis.push(next.normalize());
@@ -112,7 +116,7 @@ impl Search<'_> {
                     .add_scalar((-offset).into()),
             )
         })?;
-        Some((eigenvalues.iter().map(|value| shift - shift / value).collect(), is_exhaustive))
+        Some(eigenvalues.iter().map(|value| shift - shift / value).collect())
     }
 
     /// Inverse iteration from an estimate, moving the shift to each better one.

@@ -155,6 +155,8 @@ pub(crate) trait System<L: Lanes> {
     /// Adds to the residual.
     fn accumulate(&mut self, point: Point<L>, residual: &mut Residual<L>);
     fn linearize(&mut self, point: Point<L>, limiting: Limiting, linearization: &mut Linearization<L>);
+    /// The most that `change` alters any exponent that mattered at the last linearization.
+    fn exponent_change(&self, change: &[L]) -> L;
     /// Moves one lane's inputs on to the stretch that starts at or holds `time`. Before any time,
     /// at minus infinity, they have the values that the start is found with.
     fn enter(&mut self, lane: usize, time: f64) -> Stretch;

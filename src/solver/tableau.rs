@@ -43,11 +43,11 @@ const fn stage(time: f64, drift: f64, state: &[f64], rate: &[f64]) -> Stage {
 ///
 /// The checking stage takes its state and rate from that output, so its increment is the Newton correction
 /// which the output needs there. The method's own estimate is blind to this error in algebraic and stiff
-/// unknowns, which it gets right at the end of a step however long.
-const fn tableau(published: &[Stage], dense: [&[f64]; 3]) -> Tableau {
-    const THETA: f64 = 0.25;
+/// unknowns, which it gets right at the end of a step however long. It is taken at `theta`, near which
+/// that error is largest.
+const fn tableau(published: &[Stage], dense: [&[f64]; 3], theta: f64) -> Tableau {
     let (count, [d1, d2, d3]) = (published.len(), [padded(dense[0]), padded(dense[1]), padded(dense[2])]);
-    let mut stages = [stage(THETA, 0.0, &[], &[]); CHECK + 1];
+    let mut stages = [stage(theta, 0.0, &[], &[]); CHECK + 1];
     stages.split_at_mut(count).0.copy_from_slice(published);
     let (mut solution, mut powers) = (published[count - 1].state, [[0.0; MOST_STAGES]; 4]);
     solution[count - 1] = 1.0;
@@ -55,8 +55,8 @@ const fn tableau(published: &[Stage], dense: [&[f64]; 3]) -> Tableau {
     while j < count {
         let [c1, c2, c3, c4] = [solution[j] + d1[j], d2[j] - d1[j], d3[j] - d2[j], -d3[j]];
         [powers[0][j], powers[1][j], powers[2][j], powers[3][j]] = [c1, c2, c3, c4];
-        stages[CHECK].state[j] = THETA * (c1 + THETA * (c2 + THETA * (c3 + THETA * c4)));
-        stages[CHECK].rate[j] = -(c1 + THETA * (2.0 * c2 + THETA * (3.0 * c3 + THETA * 4.0 * c4)));
+        stages[CHECK].state[j] = theta * (c1 + theta * (c2 + theta * (c3 + theta * c4)));
+        stages[CHECK].rate[j] = -(c1 + theta * (2.0 * c2 + theta * (3.0 * c3 + theta * 4.0 * c4)));
         j += 1;
     }
     Tableau { count, gamma: published[0].drift, stages, solution, powers }
@@ -83,6 +83,7 @@ pub(super) const FOURTH_ORDER: Tableau = {
             &[-0.6762803392801253, 6.087714651680015, 16.43084320892478, 24.76722511418386, -6.594389125716872],
             &[],
         ],
+        0.2,
     )
 };
 
@@ -120,6 +121,7 @@ pub(super) const FIFTH_ORDER: Tableau = {
             &[11.419903575922262, 2.8879645146136994, 72.92137995996029, 80.12511834622643,
               -52.072871366152654, -59.78993625266729, -0.15582684282751913, 4.883087185713722],
         ],
+        0.45,
     )
 };
 

@@ -49,6 +49,10 @@ impl<L: Lanes> System<L> for MadeUp<L> {
         found.drift[2] = L::splat((1.0 + 0.75 * cosine * cosine) * sine - cosine);
     }
 
+    fn exponent_change(&self, _: &[L]) -> L {
+        L::splat(0.0)
+    }
+
     fn enter(&mut self, _: usize, _: f64) -> Stretch {
         unreachable!("the test takes its own steps")
     }
@@ -89,7 +93,7 @@ impl Job for FixedSteps {
         for time in (0..self.0).map(|index| f64::from(index) * step) {
             stepper.linearize(&mut system, L::splat(time));
             stepper.factor(&system, L::splat(step));
-            stepper.attempt(&mut system, L::splat(time), L::splat(step), L::splat(0.0));
+            stepper.attempt(&mut system, L::splat(time), L::splat(step), L::splat(1.0), L::splat(0.0));
             stepper.interpolate();
             stepper.state_at(0, 0.4, &mut state);
             dense = dense.max(miss(&state, time + 0.4 * step));

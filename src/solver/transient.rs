@@ -107,7 +107,7 @@ impl<L: Lanes> Transient<'_, L> {
         }
         let (mut time, mut step, mut lands) = (L::splat(0.0), L::splat(1.0), [false; BATCH]);
         let (mut is_factored, mut checks) = (false, L::splat(0.0));
-        let (layout, mut allowances) = (self.bench.system.layout().clone(), [1.0; BATCH]);
+        let (layout, mut allowance) = (self.bench.system.layout().clone(), L::splat(1.0));
         while courses.iter().any(|course| course.ending.is_none()) {
             for (lane, course) in courses.iter().enumerate().filter(|(_, course)| course.ending.is_none()) {
                 let cap = course.stretch.longest_step.min(course.lookout.step_limit(course.time));
@@ -116,11 +116,8 @@ impl<L: Lanes> Transient<'_, L> {
                 time.set_lane(lane, course.time);
                 step.set_lane(lane, proposal.0);
                 lands[lane] = proposal.1;
-                allowances[lane] = course.pace.allowance(proposal.0);
-                checks.set_lane(
-                    lane,
-                    if layout.is_driven || course.pace.is_fresh { allowances[lane] } else { 0.0 },
-                );
+                allowance.set_lane(lane, course.pace.allowance(proposal.0));
+                checks.set_lane(lane, f64::from(layout.is_driven || course.pace.is_fresh));
             }
             if !std::mem::replace(&mut self.is_linearized, true) {
                 self.stepper.linearize(&mut *self.bench.system, time);
@@ -129,11 +126,11 @@ impl<L: Lanes> Transient<'_, L> {
                 self.factor(courses, step);
             }
             is_factored = layout.is_linear;
-            let error = self.stepper.attempt(&mut *self.bench.system, time, step, checks);
+            let error = self.stepper.attempt(&mut *self.bench.system, time, step, allowance, checks);
             let (mut accepted, mut sequels) = (L::splat(0.0), [Sequel::Nothing; BATCH]);
             for (lane, course) in courses.iter_mut().enumerate().filter(|(_, course)| course.ending.is_none())
             {
-                let (step, error) = (step.lane(lane), error.lane(lane) / allowances[lane]);
+                let (step, error) = (step.lane(lane), error.lane(lane));
                 if error <= 1.0 {
                     if std::mem::take(&mut self.is_linearized) {
                         self.stepper.interpolate();
@@ -253,7 +250,7 @@ impl<L: Lanes> Transient<'_, L> {
             }
             Sequel::Tripped => {
                 self.enter_stretches(lane, course);
-                self.jump(lane, course)?;
+                self.jump(lane, course, false)?;
             }
             Sequel::Stalled => {
                 course.culprit = self.stepper.worst_slot(lane);
@@ -266,7 +263,7 @@ impl<L: Lanes> Transient<'_, L> {
                     .marginal(&self.stepper, lane)
                     .iter()
                     .for_each(|exit| self.trip(lane, course, exit));
-                self.jump(lane, course)?;
+                self.jump(lane, course, true)?;
                 course.stalls += 1;
             }
         }
@@ -300,18 +297,20 @@ impl<L: Lanes> Transient<'_, L> {
     fn turn_corner(&mut self, lane: usize, course: &mut Course) -> Result<(), Failure> {
         while self.enter_stretches(lane, course) {
             self.stepper.state.read_lane(lane, &mut course.state);
-            self.jump(lane, course)?;
+            self.jump(lane, course, true)?;
         }
         Ok(())
     }
 
     /// Jumps from the course's state, and reports the jump as a straight line.
-    fn jump(&mut self, lane: usize, course: &mut Course) -> Result<(), Failure> {
+    fn jump(&mut self, lane: usize, course: &mut Course, is_at_step: bool) -> Result<(), Failure> {
         if course.ending.is_some() {
             return Ok(());
         }
         let (start, before) = (course.time, course.state.clone());
-        course.jump(self.bench.lane(lane))?;
+        let stored = is_at_step
+            .then(|| self.stepper.charge[..before.len()].iter().map(|charge| charge.lane(lane)).collect());
+        course.jump(self.bench.lane(lane), stored)?;
         self.curves.clear();
         self.curves.extend(
             course.task.taps.iter().map(|tap| Curve::line(tap.read(&before), tap.read(&course.state))),

@@ -98,7 +98,9 @@ pub(super) fn sweep(session: &mut Session, agenda: &Agenda) -> Result<()> {
         (Lu::default(), Vec::new(), Vec::new(), vec![Complex::default(); excitation.len()]);
     let (mut values, mut row, mut views) = (Vec::new(), Vec::new(), vec![0.0; agenda.probes.len()]);
     for frequency in frequencies {
-        snapshot.pencil(Complex::new(0.0, TAU * frequency), &mut matrix);
+        let rate = Complex::new(0.0, TAU * frequency);
+        snapshot.pencil(rate, &mut matrix);
+        resting.assembly.restore_delays(rate, pattern, &mut matrix);
         known.clone_from(&excitation);
         let factors = lu.factor(pattern, &matrix).map_err(|Singular(slot)| {
             let failure = Failure { time: 0.0, cause: Cause::Singular, slot };

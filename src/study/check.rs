@@ -61,6 +61,9 @@ impl Stability {
         } else {
             "a disturbance".into()
         };
+        if growth.is_infinite() {
+            return Some("a disturbance grows at once, with nothing to delay it".into());
+        }
         Some(format!("{what} doubles every {}", quantity(std::f64::consts::LN_2 / growth, "s")))
     }
 }

@@ -73,7 +73,7 @@ impl Resting {
     pub fn unstable_mode(&mut self) -> Option<Mode> {
         const SLOWEST: f64 = 1e-3;
         self.newton.inspect(&mut *self.equations, 0.0, &self.state);
-        unstable_mode(self.equations.layout(), &self.newton.snapshot, SLOWEST).0
+        unstable_mode(self.equations.layout(), &mut self.newton, SLOWEST).0
     }
 }
 

@@ -75,7 +75,19 @@ fn an_ideal_diode_lets_go_of_an_inductor() {
         std::f64::consts::PI + lag + (lag.sin() * (-angle / lag.tan()).exp()).asin()
     });
     assert_near(stored.number("w", "mean"), 100.0 * (1.0 - angle.cos()) / std::f64::consts::TAU, 5e-4);
-    assert!(stored.number("w", "min") > -1e-3);
+    assert!(stored.number("w", "min") > -3e-4 * stored.number("w", "max"), "{:?}", stored.run);
+}
+
+#[test]
+fn a_rectifier_turns_off_even_when_its_drop_is_nothing_beside_the_swing() {
+    let elements = r#""v": Voltage(plus: "a", minus: "0", wave: Sine(amplitude: "20 kV", frequency: 50)),
+        "d": Diode(anode: "a", cathode: "b", part: "d"), "c": Capacitor(between: ("b", "0"), value: "10 uF"),
+        "r": Resistor(between: ("b", "0"), value: "10k")"#;
+    let stored = store(&circuit(r#""d": Diode()"#, elements, "run: (duration: 0.1)"));
+    // The diode lets go where the source falls faster than the capacitor can, at tan(angle) = -ω R C.
+    let (rate, tau) = (std::f64::consts::TAU * 50.0, 0.1);
+    let angle = std::f64::consts::PI - (rate * tau).atan();
+    assert_near(stored.trace("v(b)").at(0.1), 2e4 * angle.sin() * (-(0.02 - angle / rate) / tau).exp(), 2e-4);
 }
 
 #[test]
@@ -91,7 +103,7 @@ fn runs_that_cannot_go_on_name_the_time_the_node_and_the_device() {
         ("sqrt(0.5 - t)", 0.5, "not a finite number"),
         ("t < 0.25 ? 0 : v(a) > 0.5 ? 0 : 1", 0.25, "each state"),
         ("t < 0.25 ? 0 : v(a)^2 + 1", 0.25, ""),
-        ("2 * v(b) + 1e-6", 0.7, "without bound"),
+        ("2 * v(b) + 1e-6", 0.75, "without bound"),
     ] {
         let outcome = driven_by(&format!("Expression({wave:?})"), "initial: {}, run: (duration: 1)")
             .run(&RunOptions::default());

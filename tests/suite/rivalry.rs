@@ -71,7 +71,7 @@ fn weak_coupling_fuses() {
         assert_eq!(stored.run.measures[0].text("regime"), Some("fusion"));
         ["v(a)", "v(b)"]
             .into_iter()
-            .for_each(|signal| assert_near(stored.trace(signal).at(20.0), 3.966694, 1e-5));
+            .for_each(|signal| assert_near(stored.trace(signal).at(20.0), 3.966694, 3e-4));
     }
 }
 

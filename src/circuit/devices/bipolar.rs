@@ -107,6 +107,14 @@ impl<P: Lanes> Ports<P, 2> for Bipolar<P> {
     }
 
     #[inline(always)]
+    fn steepness(&self, voltages: [P; 2]) -> [P; 2] {
+        [
+            self.core.emitter.ideal.steepness_at(voltages[0]),
+            self.core.collector.ideal.steepness_at(voltages[1]),
+        ]
+    }
+
+    #[inline(always)]
     fn brink(&self) -> [P; 2] {
         [self.core.emitter.ideal.critical, P::splat(0.0)]
     }
@@ -119,6 +127,12 @@ macro_rules! follows_the_core {
         fn limit(&self, wanted: [P; 3], last: [P; 3]) -> [P; 3] {
             let [vbe, vbc] = self.core.limit(&wanted, &last);
             [vbe, vbc, wanted[2]]
+        }
+
+        /// The transistor itself watches the junctions.
+        #[inline(always)]
+        fn steepness(&self, _: [P; 3]) -> [P; 3] {
+            [P::splat(0.0); 3]
         }
 
         #[inline(always)]
@@ -253,6 +267,7 @@ pub(super) fn place(
         assembly.devices.delays.push((three_ports(input, base), Delay { core }));
         assembly.capacitor([input, base], delay / FILTER_OHMS, Some(0.0));
         let output = assembly.inductor([input, base], FILTER_OHMS * delay / 3.0);
+        assembly.delays.push(([collector, emitter], output, delay));
         assembly.conductive.gains.extend([
             (output, output, -FILTER_OHMS),
             (collector, output, 1.0),

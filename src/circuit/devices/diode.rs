@@ -42,6 +42,11 @@ impl<P: Lanes> Ports<P, 1> for Diode<P> {
     }
 
     #[inline(always)]
+    fn steepness(&self, voltages: [P; 1]) -> [P; 1] {
+        [self.forward.steepness_at(voltages[0]) + self.breakdown.steepness_at(-voltages[0] - self.onset)]
+    }
+
+    #[inline(always)]
     fn brink(&self) -> [P; 1] {
         [P::choose(self.forward.saturation.is_positive(), self.forward.critical, P::splat(0.0))]
     }

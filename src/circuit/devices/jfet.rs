@@ -61,6 +61,11 @@ impl<P: Lanes> Ports<P, 2> for Jfet<P> {
     }
 
     #[inline(always)]
+    fn steepness(&self, voltages: [P; 2]) -> [P; 2] {
+        [self.junction.steepness_at(voltages[0]), self.junction.steepness_at(voltages[1])]
+    }
+
+    #[inline(always)]
     fn brink(&self) -> [P; 2] {
         [(self.threshold + 0.5).min(self.junction.critical); 2]
     }

@@ -102,9 +102,25 @@ impl<P: Lanes> Exponential<P> {
         self.growth(voltage) - self.saturation
     }
 
+    /// The same under forward bias. Under reverse bias it is `is x / (1 - x)`, with `x = v / n Vt`, which has the
+    /// same slope at zero and the same limit, and spares the exponential.
+    #[inline(always)]
+    pub fn rarely_forward_current<T: Real<P>>(&self, voltage: T) -> T {
+        let (exponent, is_forward) = (voltage.value() * self.steepness, voltage.value().is_positive());
+        let fading = (-exponent.min(P::splat(0.0)) + 1.0).recip();
+        let reverse = voltage
+            .chain(self.saturation * exponent * fading, self.saturation * self.steepness * fading * fading);
+        if is_forward.any() { T::select(is_forward, self.current(voltage), reverse) } else { reverse }
+    }
+
     #[inline(always)]
     pub fn is_present(&self) -> bool {
         self.saturation.is_positive().any()
+    }
+
+    #[inline(always)]
+    pub fn steepness_at(&self, voltage: P) -> P {
+        P::choose(voltage.is_positive() & self.saturation.is_positive(), self.steepness, P::splat(0.0))
     }
 
     /// Past the bend, a rise in voltage is replaced by the one that gives the current which the tangent promised.

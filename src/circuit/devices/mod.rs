@@ -20,6 +20,8 @@ pub(super) trait Ports<P: Lanes, const N: usize> {
     fn evaluate<T: Real<P>>(&self, voltages: [T; N]) -> ([T; N], [T; N]);
     /// Voltages as near to `wanted` as Newton's method can safely go from `last`.
     fn limit(&self, wanted: [P; N], last: [P; N]) -> [P; N];
+    /// How fast, per volt, the exponent of each port's current changes, where that current is not cut off.
+    fn steepness(&self, voltages: [P; N]) -> [P; N];
     /// Voltages at which the device just conducts.
     fn brink(&self) -> [P; N];
 }
@@ -125,6 +127,11 @@ macro_rules! device_lists {
             #[inline(always)]
             pub fn accumulate(&self, state: &[L], residual: &mut Residual<L>) {
                 $(self.$list.accumulate(state, residual);)+
+            }
+
+            #[inline(always)]
+            pub fn exponent_change(&self, change: &[L]) -> L {
+                L::splat(0.0)$(.max(self.$list.exponent_change(change)))+
             }
 
             pub fn linearize(&mut self, state: &[L], limiting: Limiting, found: &mut Linearization<L>) {

@@ -39,7 +39,7 @@ impl<P: Lanes> End<P> {
     fn evaluate<T: Real<P>>(&self, voltage: T) -> (T, T) {
         let forward = -voltage;
         (
-            voltage * self.gmin - self.junction.current(forward),
+            voltage * self.gmin - self.junction.rarely_forward_current(forward),
             -(self.bottom.charge(forward) + self.side.charge(forward)),
         )
     }
@@ -96,6 +96,15 @@ impl<P: Lanes> Ports<P, 3> for Mosfet<P> {
             -self.drain.junction.limit(-wanted[0], -last[0]),
             -self.source.junction.limit(-wanted[1], -last[1]),
             wanted[2],
+        ]
+    }
+
+    #[inline(always)]
+    fn steepness(&self, voltages: [P; 3]) -> [P; 3] {
+        [
+            self.drain.junction.steepness_at(-voltages[0] - 0.1),
+            self.source.junction.steepness_at(-voltages[1] - 0.1),
+            P::splat(0.0),
         ]
     }
 

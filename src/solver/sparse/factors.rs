@@ -109,6 +109,11 @@ impl<T: Entry> Factors<T> {
         }
     }
 
+    /// Their reciprocals, to be exact.
+    pub fn pivots(&self) -> &[T] {
+        &self.stored[..self.plan.steps.len()]
+    }
+
     /// Whether the plan's pivots suited this lane of the matrix that was last factored.
     #[inline(always)]
     pub fn suits(&self, lane: usize, pattern: &Pattern, matrix: &[T]) -> bool {

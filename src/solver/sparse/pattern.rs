@@ -74,6 +74,15 @@ impl Pattern {
         })
     }
 
+    /// How many columns of a matrix are not all zero.
+    pub fn columns_in_use(&self, matrix: &[f64]) -> usize {
+        self.matrix
+            .indptr()
+            .iter_outer_sz()
+            .filter(|column| matrix[column.clone()].iter().any(|value| *value != 0.0))
+            .count()
+    }
+
     /// `product = matrix * vector`
     pub fn multiply<T: Copy + Default + std::ops::AddAssign + std::ops::Mul<f64, Output = T>>(
         &self,
