@@ -100,3 +100,42 @@ impl<L: Lanes> PackedLinear<L> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::lanes::{Job, on_every_type};
+
+    const VECTOR: [f64; 4] = [0.0, 2.0, -3.0, 5.0];
+
+    fn sample() -> Linear {
+        Linear {
+            branches: vec![(1, 2, 0.5), (3, 1, 4.0)],
+            anchored: vec![(2, 0, 8.0)],
+            gains: vec![(3, 2, -2.0)],
+        }
+    }
+
+    #[derive(Clone)]
+    struct Product;
+
+    impl Job for Product {
+        type Output = [f64; 4];
+
+        fn run<L: Lanes>(self) -> [f64; 4] {
+            let (linear, mut rows) = (sample(), [L::splat(0.0); 4]);
+            PackedLinear::<L>::new(&vec![&linear; L::WIDTH], &Pattern::new(&[false; 4], &[]))
+                .apply(&VECTOR.map(L::splat), &mut rows);
+            rows.map(|row| row.lane(L::WIDTH - 1))
+        }
+    }
+
+    #[test]
+    fn the_branches_multiply_as_their_entries_do() {
+        let mut expected = [0.0; 4];
+        sample()
+            .entries()
+            .for_each(|(row, column, value)| expected[row as usize] += value * VECTOR[column as usize]);
+        on_every_type(Product).into_iter().for_each(|(_, rows)| assert_eq!(rows, expected));
+    }
+}

@@ -24,11 +24,6 @@ pub(crate) enum Width {
 }
 
 /// Runs a job with the best instructions that this processor has.
-#[cfg(quick)]
-pub(crate) fn dispatch<J: Job>(_: Width, job: J) -> J::Output {
-    job.run::<One<fearless_simd::Avx2>>()
-}
-#[cfg(not(quick))]
 pub(crate) fn dispatch<J: Job>(width: Width, job: J) -> J::Output {
     #[cfg(target_arch = "x86_64")]
     {

@@ -64,7 +64,7 @@ impl Newton {
             vector.resize(state.len(), 0.0);
         }
         let fail = |cause, slot| Failure { time: problem.time, cause, slot };
-        let (mut worst, mut last_size, mut damping) = (0, f64::INFINITY, 1.0_f64);
+        let (mut worst, mut last_size, mut damping, mut has_bounced) = (0, f64::INFINITY, 1.0_f64, false);
         for iteration in 0..patience {
             self.iterations += 1;
             self.assemble(equations, problem, state, if iteration == 0 { first } else { Limiting::On });
@@ -101,11 +101,20 @@ impl Newton {
             }
             let stalled = size > 0.5 * last_size;
             let is_small = size < ROUNDING_TOLERANCE && iteration > 0;
-            let converged = size < TOLERANCE
+            // Damped steps can creep up on the solution of a straight stretch that ends before it gets there.
+            let is_confirmed = !has_bounced || last_size < TOLERANCE;
+            let converged = size < TOLERANCE && is_confirmed
                 || is_small && (layout.is_linear || stalled && self.is_at_rounding(layout, state));
             // Saturating feedback makes undamped iterations bounce between the rails for ever.
             let bounced = stalled && iteration > 3 && self.update[worst] * self.previous[worst] < 0.0;
-            damping = if bounced { 0.5 * damping } else { (1.5 * damping).min(1.0) };
+            has_bounced |= bounced;
+            damping = if size < TOLERANCE {
+                1.0
+            } else if bounced {
+                0.5 * damping
+            } else {
+                (1.5 * damping).min(1.0)
+            };
             for ((value, update), previous) in state.iter_mut().zip(&self.update).zip(&mut self.previous) {
                 *previous = damping * update;
                 *value -= *previous;

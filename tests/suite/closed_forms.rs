@@ -276,3 +276,10 @@ fn a_tank_with_negative_resistance_grows_at_its_known_rate_even_beside_a_long_la
         assert_near(frequency, (1e9_f64 - 2500.0).sqrt() / TAU, 1e-6);
     }
 }
+
+#[test]
+fn the_first_example_of_the_manual_runs() {
+    let example =
+        include_str!("../../docs/models.md").split("```").nth(1).unwrap().strip_prefix("ron").unwrap();
+    assert_near(store(&ron(example)).number("rise", "value"), 1e-4 * 2_f64.ln(), 1e-4);
+}

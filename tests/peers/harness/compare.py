@@ -29,6 +29,9 @@ class Tolerance:
 
 # With an oxide thickness, ngspice uses Meyer's gate capacitances, which do not conserve charge.
 OXIDE = Tolerance(value=0.03, phasor=0.03)
+# In AC, ngspice delays only the part of the transport current that follows vbe, though in transients it
+# delays all of it, as astable does in both. They differ by the Early effect times the phase.
+EXCESS_PHASE = Tolerance(phasor=0.02)
 # Volts and amperes too small to matter. ngspice leaks 1 pS from each transistor to its substrate.
 NEGLIGIBLE = {"v": 1e-7, "i": 1e-10}
 # The share of the tolerance by which two references may differ.
@@ -41,7 +44,7 @@ class UnconvergedError(Exception):
 
 
 def tolerance_for(text: str) -> Tolerance:
-    return OXIDE if "tox=" in text else Tolerance()
+    return OXIDE if "tox=" in text else EXCESS_PHASE if "ptf=" in text else Tolerance()
 
 
 def reworded(text: str) -> str:
