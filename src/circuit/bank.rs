@@ -96,10 +96,10 @@ impl<L: Lanes, D, const N: usize> Group<L, D, N> {
         }
         for part in 0..L::PER_PACK {
             if part < self.count {
-                for terminal in 0..=N {
+                for (slot, value) in self.slots[part][..=N].iter().zip(&values) {
                     // SAFETY: as in `terminal`.
-                    let row = unsafe { rows.get_unchecked_mut(self.slots[part][terminal] as usize) };
-                    *row += L::unpack(&values[terminal], part);
+                    let row = unsafe { rows.get_unchecked_mut(*slot as usize) };
+                    *row += L::unpack(value, part);
                 }
             }
         }
@@ -152,13 +152,30 @@ impl<L: Lanes, D: Ports<L::Pack, N>, const N: usize> Bank<L, D, N> {
         }
     }
 
+    /// No stage can move a conducting junction back by much more than a thermal voltage, which is nothing beside
+    /// a swing of hundreds of volts. And once its current has fallen by a factor, the correction that it still
+    /// needs is that much larger than the last one.
     #[inline(always)]
-    pub fn exponent_change(&self, change: &[L]) -> L {
-        let mut largest = L::Pack::splat(0.0);
+    pub fn distrust(&self, next: &[L], last: &[L]) -> L {
+        /// In thermal voltages.
+        const SETTLED: f64 = 0.1;
+        const STILL_NEEDED: f64 = 0.5;
+        /// A junction that fell further than this was pulled by its surroundings, and not held by its own slope.
+        const LONGEST_FALL: f64 = 4.5;
+        let (mut largest, zero) = (L::Pack::splat(0.0), L::Pack::splat(0.0));
         for group in &self.groups {
-            let (steepness, changes) = (group.coefficients.steepness(group.last), group.voltages(change));
+            let (steepness, reached, changes) =
+                (group.coefficients.steepness(group.last), group.voltages(next), group.voltages(last));
             for port in 0..N {
-                largest = largest.max(steepness[port] * changes[port].abs());
+                let fall = steepness[port] * (group.last[port] - reached[port]);
+                let root = L::Pack::choose(fall.less(L::Pack::splat(LONGEST_FALL)), fall, zero).max(zero)
+                    * 0.125
+                    + 1.0;
+                // Near enough to `exp(fall)`.
+                let fourth_root = root * root;
+                let flattening = (fourth_root * fourth_root) * (fourth_root * fourth_root);
+                let weight = (flattening * (1.0 / STILL_NEEDED)).max(L::Pack::splat(1.0 / SETTLED));
+                largest = largest.max((steepness[port] * changes[port]).abs() * weight);
             }
         }
         L::greatest(largest)

@@ -23,8 +23,13 @@ pub(super) struct Formulas {
     values: Vec<([u32; 2], u32)>,
     /// The same for derivatives, with the slot that each is taken by; time has none.
     slopes: Vec<([u32; 2], Option<u32>, u32)>,
+    /// For each expression whose slopes change smoothly with signals: its register, and those slopes.
+    curved: Vec<Curved>,
     pub is_nonlinear: bool,
 }
+
+/// The register of an expression's value, and the slot and register of each of its slopes.
+type Curved = (u32, Vec<(u32, u32)>);
 
 /// `offset + Σ gain x[slot]`
 struct Affine {
@@ -114,7 +119,7 @@ impl Assembly {
                 let scaled = graph.scale(outlet.scale, term);
                 let register = self.formulas.program.add(graph, scaled);
                 self.formulas.values.push((outlet.rows, register));
-                compiled.push((outlet.rows, scaled));
+                compiled.push((outlet.rows, scaled, register));
                 continue;
             };
             self.steady_source(outlet, offset);
@@ -125,12 +130,16 @@ impl Assembly {
             }
         }
         self.formulas.value_length = self.formulas.program.code.len();
-        for (rows, term) in compiled {
+        for (rows, term, value) in compiled {
+            let (mut by_slot, mut is_curved) = (Vec::new(), false);
             for (variable, slope) in graph.gradient(term) {
                 let (slot, register) = (self.slot_of(variable), self.formulas.program.add(graph, slope));
                 self.formulas.is_nonlinear |= slot.is_some() && slope.constant().is_none();
                 self.formulas.slopes.push((rows, slot, register));
+                by_slot.extend(slot.map(|slot| (slot, register)));
+                is_curved |= slot.is_some() && graph.is_continuous(slope);
             }
+            self.formulas.curved.extend(is_curved.then_some((value, by_slot)));
         }
         let inputs = self
             .formulas
@@ -146,6 +155,10 @@ impl Formulas {
     pub fn is_wired_like(&self, other: &Self) -> bool {
         (&self.program.code, &self.inputs, &self.values, &self.slopes)
             == (&other.program.code, &other.inputs, &other.values, &other.slopes)
+    }
+
+    pub fn has_corners(&self) -> bool {
+        !self.curved.is_empty()
     }
 
     pub fn depends_on_time(&self) -> bool {
@@ -170,6 +183,9 @@ pub(super) struct PackedFormulas<L> {
     /// With indices into the Jacobian in place of rows.
     slopes: Vec<([u32; 2], u32)>,
     drifts: Vec<([u32; 2], u32)>,
+    curved: Vec<Curved>,
+    /// The registers at the last linearization.
+    linearized: Vec<L>,
 }
 
 #[inline(always)]
@@ -180,7 +196,7 @@ fn deliver<L: Lanes>([from, to]: [u32; 2], value: L, rows: &mut [L]) {
 
 impl<L: Lanes> PackedFormulas<L> {
     pub fn new(lanes: &[&Formulas], pattern: &Pattern) -> Self {
-        let Formulas { program, value_length, inputs, values, slopes, .. } = lanes[0];
+        let Formulas { program, value_length, inputs, values, slopes, curved, .. } = lanes[0];
         let by_slot = |(rows, slot, register): &([u32; 2], Option<u32>, u32)| {
             slot.map(|column| (rows.map(|row| pattern.index(row, column)), *register))
         };
@@ -190,6 +206,8 @@ impl<L: Lanes> PackedFormulas<L> {
             registers: (0..program.registers.len())
                 .map(|at| L::from_fn(|lane| lanes[lane].program.registers[at]))
                 .collect(),
+            curved: curved.clone(),
+            linearized: vec![L::splat(0.0); program.registers.len()],
             inputs: inputs.clone(),
             values: values.clone(),
             slopes: slopes.iter().filter_map(by_slot).collect(),
@@ -215,11 +233,33 @@ impl<L: Lanes> PackedFormulas<L> {
         }
     }
 
+    /// An amplifier that has run into its rail still looks steep to the step, which then takes a gross error in
+    /// its output for a tiny one in its input. So the correction must also be small as seen through that slope.
+    #[inline(always)]
+    pub fn distrust(&self, last: &[L]) -> L {
+        const SETTLED: f64 = 1e-3;
+        const NEGLIGIBLE: f64 = 1e-10;
+        let mut largest = L::splat(0.0);
+        for (value, slopes) in &self.curved {
+            let (mut change, mut rounding) = (L::splat(0.0), L::splat(0.0));
+            for &(slot, slope) in slopes {
+                change += self.linearized[slope as usize] * last[slot as usize];
+                rounding += self.linearized[slope as usize].abs() * 1e-13;
+            }
+            let size = self.linearized[*value as usize].abs().max(self.registers[*value as usize].abs());
+            largest = largest.max(change.abs() / (size * SETTLED + rounding + NEGLIGIBLE));
+        }
+        largest
+    }
+
     /// Follows [`evaluate`](Self::evaluate). A slope that is not finite, as that of a root at zero, counts as
     /// none: the value alone then moves the state off that point.
     #[inline(always)]
     pub fn differentiate(&mut self, found: &mut Linearization<L>) {
         execute(&self.code[self.value_length..], &mut self.registers);
+        if !self.curved.is_empty() {
+            self.linearized.copy_from_slice(&self.registers);
+        }
         for (list, target) in [(&self.slopes, &mut found.conductance), (&self.drifts, &mut found.drift)] {
             for &(ends, register) in list {
                 let slope = self.registers[register as usize];

@@ -76,13 +76,10 @@ impl Assembly {
 
     pub fn task(&self, netlist: &Netlist, transient: &Resolved) -> Task {
         let given = self.given.iter().enumerate().take(netlist.nodes.len());
-        let stored = netlist.initial.as_ref().map(|_| {
-            let mut stored = self.stored.clone();
-            for &(row, column, value) in &self.inertial.gains {
-                stored[row as usize] += value * self.given[column as usize].unwrap_or(0.0);
-            }
-            stored
-        });
+        let mut stored = self.stored.clone();
+        for &(row, column, value) in &self.inertial.gains {
+            stored[row as usize] += value * self.given[column as usize].unwrap_or(0.0);
+        }
         // Error control sees everything except an expression of time that does something between two steps.
         let longest_step = transient.optional("max_step").filter(|_| self.formulas.depends_on_time());
         Task {
@@ -93,6 +90,7 @@ impl Assembly {
             guesses: self.guesses(netlist),
             holds: given.filter_map(|(node, value)| Some((node as u32, (*value)?))).collect(),
             stored,
+            starts_at_rest: netlist.initial.is_none(),
             latches: self.latches(),
             taps: self.taps.clone(),
         }
@@ -180,7 +178,7 @@ impl Assembly {
                 "the solution changes so fast that time has all but stopped; a switch may be chattering for want of hysteresis, or the run may be far longer than the circuit's cycles"
             }
             Cause::Contradiction => {
-                "each state of a switch or comparison calls for the other; it needs hysteresis, or a capacitor to delay it"
+                "each state of a switch or comparison calls for the other; at rest that marks an oscillator, and in a transient it needs hysteresis or a capacitor to delay it"
             }
             Cause::OutOfRange => "the position of the potentiometer is outside 0 to 1",
         };

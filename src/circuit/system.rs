@@ -53,6 +53,7 @@ fn layout(assembly: &Assembly) -> Layout {
         charged.into_iter().filter_map(|(row, column)| place(row, column)).collect();
     charge_places.sort_by_key(|place| place.index);
     charge_places.dedup();
+    let is_passive = assembly.is_passive && assembly.devices.are_passive();
     Layout {
         roles: assembly.roles.clone(),
         charge_places,
@@ -62,8 +63,10 @@ fn layout(assembly: &Assembly) -> Layout {
             .filter_map(|&(row, column, weight)| Some((place(row, column)?, weight)))
             .collect(),
         is_linear: assembly.devices.is_empty() && !assembly.formulas.is_nonlinear,
+        has_corners: assembly.formulas.has_corners(),
+        can_ring: !is_passive || !assembly.inertial.gains.is_empty(),
         has_junctions: assembly.devices.have_junctions(),
-        is_passive: assembly.is_passive && assembly.devices.are_passive(),
+        is_passive,
         is_driven: assembly.formulas.depends_on_time()
             || assembly.sources.iter().any(|source| source.wave.steady_level().is_none()),
         pattern,
@@ -169,8 +172,8 @@ impl<L: Lanes> System<L> for Circuit<L> {
         self.banks.linearize(point.state, limiting, found);
     }
 
-    fn exponent_change(&self, change: &[L]) -> L {
-        kernel!(L, { self.banks.exponent_change(change) })
+    fn distrust(&self, next: &[L], last: &[L]) -> L {
+        kernel!(L, { self.banks.distrust(next, last).max(self.formulas.distrust(last)) })
     }
 
     fn enter(&mut self, lane: usize, time: f64) -> Stretch {

@@ -143,7 +143,7 @@ impl Graph {
         }
     }
 
-    fn is_continuous(&self, term: Term) -> bool {
+    pub fn is_continuous(&self, term: Term) -> bool {
         matches!(term, Term::Node(index) if self.continuous[index as usize])
     }
 

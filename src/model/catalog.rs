@@ -216,13 +216,20 @@ const AT_MOMENT: [Field; 3] = [signal("signal"), moment("moment"), ANALYSIS];
 const CROSSING: [Field; 4] =
     [signal("signal"), free("level"), ranged("nth", ONE, Range::Whole).or(1.0), free("after").optional()];
 
+macro_rules! list {
+    ($name:ident [$($kind:ident)+]) => {
+        pub(crate) const $name: &[Kind] = &[$(Kind::$kind),+];
+    };
+    ([$($kind:ident)+]) => {};
+}
+
 /// Declares [`Kind`], the lists of kinds that may stand in each place, and each kind's schema.
 macro_rules! catalog {
-    ($($list:ident { $($kind:ident $(as $name:literal)?: $fields:expr,)+ })+) => {
+    ($($($list:ident)? { $($kind:ident $(as $name:literal)?: $fields:expr,)+ })+) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub(crate) enum Kind { $($($kind,)+)+ }
 
-        $(pub(crate) const $list: &[Kind] = &[$(Kind::$kind),+];)+
+        $(list!($($list)? [$($kind)+]);)+
 
         impl Kind {
             pub fn schema(self) -> &'static Schema {
@@ -405,7 +412,7 @@ catalog! {
             Field::new("per", Holds::Choice(&["decade", "octave", "range"])).optional(),
         ],
     }
-    SETTINGS {
+    {
         Circuit: [
             temperature("temperature").or(ROOM_TEMPERATURE),
             temperature("tnom").or(ROOM_TEMPERATURE),

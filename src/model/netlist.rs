@@ -226,12 +226,15 @@ impl Resolved {
 
     /// The signals that it reads, in its own fields and in those of the items within it.
     pub fn probes(&self) -> Vec<&Probe> {
-        let of_entry = |entry| match entry {
-            &Entry::Probe(ref probe) => vec![&**probe],
-            Entry::Item(item) => item.probes(),
-            _ => Vec::new(),
-        };
-        self.entries.iter().flat_map(of_entry).collect()
+        let mut probes = Vec::new();
+        for entry in &self.entries {
+            match entry {
+                Entry::Probe(probe) => probes.push(&**probe),
+                Entry::Item(item) => probes.extend(item.probes()),
+                _ => {}
+            }
+        }
+        probes
     }
 
     /// The nodes of an element's terminals.

@@ -36,8 +36,9 @@ pub(crate) struct Task {
     pub guesses: Vec<(u32, f64)>,
     /// Unknowns that are held at these values while the start is found.
     pub holds: Vec<(u32, f64)>,
-    /// `M x + q(x)` at time zero. Without it the run starts at rest.
-    pub stored: Option<Vec<f64>>,
+    /// `M x + q(x)` at time zero, unless the run starts at rest.
+    pub stored: Vec<f64>,
+    pub starts_at_rest: bool,
     pub latches: Vec<Latch>,
     /// The signals to report.
     pub taps: Vec<Tap>,
@@ -70,7 +71,7 @@ impl Course {
             stretch,
             pace: Pace::new(task.duration, task.longest_step),
             latches: Latches::new(task.latches.clone()),
-            lookout: Lookout::new(task.duration, task.stored.is_none() && task.holds.is_empty()),
+            lookout: Lookout::new(task.duration, task.starts_at_rest && task.holds.is_empty()),
             newton: Newton::default(),
             statistics: Statistics::default(),
             ending: None,
@@ -85,46 +86,61 @@ impl Course {
 
     /// Finds a consistent state at time zero.
     pub fn start(&mut self, equations: &mut dyn Equations) -> Result<(), Failure> {
-        let holds = self.task.holds.clone();
-        if let Some(stored) = self.task.stored.clone() {
-            let origin = vec![0.0; stored.len()];
-            self.pass_instant(
-                equations,
-                Problem { origin: &origin, stored: &stored, holds: &holds, ..Problem::default() },
-                Limiting::Cold,
-                0.0,
-            )?;
-        } else {
-            self.newton.find_rest(equations, &self.task.guesses, &holds, &self.latches, &mut self.state)?;
-            if holds.is_empty() {
-                let Layout { is_passive, is_linear, .. } = *equations.layout();
-                let is_tipped = !is_passive
-                    && !is_linear
-                    && self.newton.tip(equations, TIPPING_INSTANT * self.task.duration, &mut self.state);
-                if is_tipped {
-                    self.lookout.findings.push(Finding {
-                        time: 0.0,
-                        rate: f64::INFINITY.into(),
-                        was_nudged: true,
-                    });
-                } else if !is_passive {
-                    self.lookout.look(equations, &mut self.newton, 0.0, self.task.duration, &mut self.state);
-                }
+        let (holds, stored) = (self.task.holds.clone(), self.task.stored.clone());
+        let rest = self.task.starts_at_rest.then(|| {
+            self.newton.find_rest(equations, &self.task.guesses, &holds, &self.latches, &mut self.state)
+        });
+        match rest {
+            Some(Ok(())) if holds.is_empty() => {
+                self.leave_if_unstable(equations);
                 return Ok(());
+            }
+            Some(Ok(())) => {}
+            Some(Err(failure)) if failure.cause != Cause::Contradiction => return Err(failure),
+            // A relaxation oscillator made of switches has no operating point, and is switched on instead.
+            _ => {
+                self.lookout.findings.extend(rest.map(|_| Finding::NoRest));
+                self.state.clone_from(&self.task.state);
+                let origin = vec![0.0; stored.len()];
+                self.pass_instant(
+                    equations,
+                    Problem { origin: &origin, stored: &stored, holds: &holds, ..Problem::default() },
+                    Limiting::Cold,
+                    0.0,
+                )?;
             }
         }
         // Letting go of the holds, and of the impulses that charged the capacitors.
-        self.jump_with(equations, None, 0.0).map(drop)
+        self.jump_with(equations, None, 0.0)?;
+        self.lookout.listen(equations, &mut self.newton, &self.state);
+        Ok(())
+    }
+
+    fn leave_if_unstable(&mut self, equations: &mut dyn Equations) {
+        let Layout { is_passive, is_linear, .. } = *equations.layout();
+        if is_passive {
+            self.lookout.listen(equations, &mut self.newton, &self.state);
+        } else if !is_linear
+            && self.newton.tip(equations, TIPPING_INSTANT * self.task.duration, &mut self.state)
+        {
+            self.lookout.findings.push(Finding::Unstable {
+                time: 0.0,
+                rate: f64::INFINITY.into(),
+                was_nudged: true,
+            });
+        } else {
+            self.lookout.look(equations, &mut self.newton, 0.0, self.task.duration, &mut self.state);
+        }
     }
 
     /// Lets everything that stores nothing follow a sudden change, and moves time on by the instant it took.
     /// `stored` is `q` as the stepper has carried it, which is exact where that of the state is only near.
     pub fn jump(&mut self, equations: &mut dyn Equations, stored: Option<Vec<f64>>) -> Result<(), Failure> {
         self.statistics.jumps += 1;
-        let is_carried = stored.is_some() && !equations.layout().charge_places.is_empty();
+        let is_carried = stored.is_some();
         self.time += self.jump_with(equations, stored, 1.0)?;
         if is_carried {
-            // Making up the difference took an impulse of current, which is no part of the solution.
+            // Making up for the steps' error in a charge or a flux took an impulse, which is no part of the solution.
             self.jump_with(equations, None, 0.0)?;
         }
         if self.is_futile(JUMP_EFFORT) || self.stalls > MOST_STALLS {

@@ -1,15 +1,15 @@
-//! Keeps a run from resting on an unstable equilibrium.
+//! Watches for modes that error control alone would get wrong: those that grow, and those that hardly decay.
 //!
-//! A real circuit leaves one because of its noise. A simulation has none, and a stiff method taking long steps
+//! A real circuit leaves an unstable equilibrium because of its noise. A simulation has none, and a stiff method taking long steps
 //! even damps the modes that should grow. So the state is nudged along the growing mode, and the steps are
 //! kept short enough to follow it until it has grown past the tolerance.
 
-use nalgebra::ComplexField;
+use nalgebra::{Complex, ComplexField};
 
 use super::Finding;
 use super::newton::Newton;
 use super::snapshot::Equations;
-use super::stability::unstable_mode;
+use super::stability::{Spectrum, is_small};
 
 /// As a fraction of the minor size of the unknown that moves most: a millivolt for a node.
 const NUDGE: f64 = 0.1;
@@ -22,6 +22,9 @@ const RESOLUTION: f64 = 0.5;
 /// How often a small system is looked at during a run. Larger ones cost more, and are looked at less.
 const LOOKS: f64 = 64.0;
 
+/// A resonance that lasts no longer than this needs no special care.
+const HARMLESS_CYCLES: f64 = 15.0;
+
 pub(super) struct Lookout {
     duration: f64,
     next_look: f64,
@@ -29,16 +32,52 @@ pub(super) struct Lookout {
     may_nudge: bool,
     /// Until when, and to what, the step is limited.
     escort: (f64, f64),
+    /// The rate of the mode that rings for the most cycles, and the share of the tolerance that it allows.
+    ringing: (f64, f64),
     pub findings: Vec<Finding>,
 }
 
 impl Lookout {
     pub fn new(duration: f64, may_nudge: bool) -> Self {
-        Self { duration, next_look: 0.0, may_nudge, escort: (0.0, f64::INFINITY), findings: Vec::new() }
+        Self {
+            duration,
+            next_look: 0.0,
+            may_nudge,
+            escort: (0.0, f64::INFINITY),
+            ringing: (0.0, 1.0),
+            findings: Vec::new(),
+        }
     }
 
     pub fn step_limit(&self, time: f64) -> f64 {
         if time < self.escort.0 { self.escort.1 } else { f64::INFINITY }
+    }
+
+    /// The multiple of the tolerance that a step of this size may use.
+    pub fn allowance(&self, step: f64) -> f64 {
+        let (rate, share) = self.ringing;
+        if (0.02..6.0).contains(&(rate * step)) { share } else { 1.0 }
+    }
+
+    /// Looks for ringing alone.
+    pub fn listen(&mut self, equations: &mut dyn Equations, newton: &mut Newton, state: &[f64]) {
+        if equations.layout().can_ring {
+            newton.inspect(equations, 0.0, state);
+            if is_small(equations.layout(), &newton.snapshot) {
+                self.note_ringing(&Spectrum::new(equations.layout(), newton, self.duration.recip()));
+            }
+        }
+    }
+
+    /// Each step damps a resonance a little, and the losses add up for as many cycles as it remembers.
+    fn note_ringing(&mut self, spectrum: &Spectrum) {
+        for rate in &spectrum.rates {
+            let cycles = rate.im / std::f64::consts::TAU * rate.re.abs().recip().min(self.duration);
+            let share = (HARMLESS_CYCLES / cycles.max(1.0)).max(1e-4);
+            if share < self.ringing.1 {
+                self.ringing = (rate.im, share);
+            }
+        }
     }
 
     pub fn is_due(&self, time: f64) -> bool {
@@ -55,9 +94,13 @@ impl Lookout {
         state: &mut [f64],
     ) -> bool {
         newton.inspect(equations, time, state);
-        let (mode, dimension) = unstable_mode(equations.layout(), newton, step.recip());
+        let spectrum = Spectrum::new(equations.layout(), newton, step.recip());
+        if time == 0.0 {
+            self.note_ringing(&spectrum);
+        }
+        let (dimension, mode) = (spectrum.dimension, spectrum.unstable_mode());
         self.next_look = time + self.duration / LOOKS * (dimension as f64 / 6.0).powi(3).clamp(1.0, 16.0);
-        let is_missed = |rate: nalgebra::Complex<f64>| {
+        let is_missed = |rate: Complex<f64>| {
             rate.re * self.duration > 0.1 && (time == 0.0 || rate.modulus() * step > 2.0)
         };
         let Some(mode) = mode.filter(|mode| is_missed(mode.rate)) else {
@@ -65,7 +108,7 @@ impl Lookout {
             return false;
         };
         if self.may_nudge || self.findings.is_empty() {
-            self.findings.push(Finding { time, rate: mode.rate, was_nudged: self.may_nudge });
+            self.findings.push(Finding::Unstable { time, rate: mode.rate, was_nudged: self.may_nudge });
         }
         if self.may_nudge {
             let limit = RESOLUTION / mode.rate.modulus();

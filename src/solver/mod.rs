@@ -24,7 +24,7 @@ pub(crate) use latches::Latches;
 pub(crate) use newton::Newton;
 pub(crate) use snapshot::{Bench, Equations};
 pub(crate) use sparse::{Lu, Pattern, Singular};
-pub(crate) use stability::{Mode, unstable_mode};
+pub(crate) use stability::{Mode, Spectrum};
 pub(crate) use system::{
     Latch, Layout, Limiting, Linearization, Place, Point, Residual, Role, Stretch, System, Tap,
 };
@@ -90,12 +90,13 @@ impl std::ops::AddAssign for Statistics {
     }
 }
 
-/// An unstable equilibrium that a run was found resting on.
+/// Something about a run's course that its user should be told.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Finding {
-    pub time: f64,
-    pub rate: Complex<f64>,
-    pub was_nudged: bool,
+pub(crate) enum Finding {
+    /// It was resting on an unstable equilibrium.
+    Unstable { time: f64, rate: Complex<f64>, was_nudged: bool },
+    /// There was no operating point to start from.
+    NoRest,
 }
 
 #[derive(Debug)]

@@ -64,7 +64,7 @@ impl Newton {
             vector.resize(state.len(), 0.0);
         }
         let fail = |cause, slot| Failure { time: problem.time, cause, slot };
-        let (mut worst, mut last_size, mut damping, mut has_bounced) = (0, f64::INFINITY, 1.0_f64, false);
+        let (mut worst, mut last_size, mut onward, mut has_bounced) = (0, f64::INFINITY, 0, false);
         for iteration in 0..patience {
             self.iterations += 1;
             self.assemble(equations, problem, state, if iteration == 0 { first } else { Limiting::On });
@@ -105,15 +105,17 @@ impl Newton {
             let is_confirmed = !has_bounced || last_size < TOLERANCE;
             let converged = size < TOLERANCE && is_confirmed
                 || is_small && (layout.is_linear || stalled && self.is_at_rounding(layout, state));
-            // Saturating feedback makes undamped iterations bounce between the rails for ever.
-            let bounced = stalled && iteration > 3 && self.update[worst] * self.previous[worst] < 0.0;
-            has_bounced |= bounced;
-            damping = if size < TOLERANCE {
-                1.0
-            } else if bounced {
-                0.5 * damping
+            // Saturating feedback makes undamped iterations bounce between the rails for ever. From the first bounce
+            // on, each step is half the last, which is bisection, until two in a row have gone the same way.
+            let bounced =
+                (has_bounced || stalled && iteration > 3) && self.update[worst] * self.previous[worst] < 0.0;
+            (has_bounced, onward) = (has_bounced || bounced, if bounced { 0 } else { onward + 1 });
+            let reach = self.previous[worst].abs()
+                * if onward < 2 { 0.5 } else { 1.0 + 0.25 * f64::from(onward - 2) };
+            let damping = if has_bounced && size >= TOLERANCE && reach > 0.0 {
+                (reach / self.update[worst].abs()).min(1.0)
             } else {
-                (1.5 * damping).min(1.0)
+                1.0
             };
             for ((value, update), previous) in state.iter_mut().zip(&self.update).zip(&mut self.previous) {
                 *previous = damping * update;

@@ -24,10 +24,6 @@ use crate::lanes::{Lanes, Mask, Vector, kernel};
 const MEMORY: f64 = 0.997;
 /// The dense output is checked at one point, where its error may not be the largest.
 const CHECK_WEIGHT: f64 = 1.4;
-/// How far the last stage may move a conducting junction, in thermal voltages. No stage can move it back by
-/// much more than one, so beside a swing of hundreds of volts a diode that should have turned off would
-/// otherwise pass for accurate.
-const EXPONENT_TOLERANCE: f64 = 0.1;
 /// No error is held below this fraction of an unknown's value, where rounding takes over.
 const ROUNDING: f64 = 1e-9;
 /// While no unknown has swung by this many times its minor size, minor sizes shrink in proportion...
@@ -197,8 +193,8 @@ impl<L: Lanes> Rosenbrock<L> {
             for (cell, decrement) in self.charge_cells.iter_mut().zip(&self.charge_decrement.packs) {
                 cell.decrements[COUNT - 1] = *decrement;
             }
-            let unsettled = attempt.system.exponent_change(&self.decrement) * (1.0 / EXPONENT_TOLERANCE);
-            let error = (self.error() / attempt.allowance).max(unsettled);
+            let distrust = attempt.system.distrust(&self.stage_state, &self.decrement);
+            let error = (self.error() / attempt.allowance).max(distrust);
             let is_checked = checks.is_positive() & error.less(L::splat(1.0));
             if !is_checked.any() {
                 return error;
@@ -327,8 +323,8 @@ impl<L: Lanes> Rosenbrock<L> {
         kernel!(L, {
             let tableau = self.order.tableau();
             for (cell, powers) in self.cells.iter().zip(self.powers.packs.as_chunks_mut::<4>().0) {
-                for power in 0..4 {
-                    powers[power] = -combine(&tableau.powers[power], &cell.decrements, MOST_STAGES);
+                for (power, weights) in powers.iter_mut().zip(&tableau.powers) {
+                    *power = -combine(weights, &cell.decrements, MOST_STAGES);
                 }
             }
         });

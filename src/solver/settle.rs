@@ -97,9 +97,8 @@ impl Newton {
         first: Limiting,
     ) -> Result<(), Failure> {
         let start = state.to_vec();
-        let is_warm = first == Limiting::Off && problem.rate > 0.0;
-        let patience = if is_warm { 2 * STAGE_PATIENCE } else { PATIENCE };
-        let Err(failure) = self.solve(equations, problem, state, first, patience) else { return Ok(()) };
+
+        let Err(failure) = self.solve(equations, problem, state, first, PATIENCE) else { return Ok(()) };
         state.copy_from_slice(&start);
         if self.step_leash(equations, problem, state, first).is_ok() {
             return Ok(());

@@ -29,27 +29,44 @@ pub(crate) struct Mode {
     pub shape: Vec<f64>,
 }
 
-/// The fastest-growing mode of the last snapshot, among those with rates from about `slowest` up, and the dimension searched.
-pub(crate) fn unstable_mode(
-    layout: &Layout,
-    Newton { snapshot, lu, .. }: &mut Newton,
-    slowest: f64,
-) -> (Option<Mode>, usize) {
-    let mut search = Search { layout, snapshot, real: lu, complex: Lu::default() };
-    let (mut candidates, mut dimension) = (Vec::new(), 0);
-    let mut covered = if layout.is_passive { FASTEST } else { slowest };
-    // A search that exhausts the space is exact over many decades; others see only the neighbourhood.
-    let is_small = layout.pattern.columns_in_use(&snapshot.capacitance) <= EXHAUSTIBLE;
-    let (limit, reach) = if is_small { (EXHAUSTIBLE, 1e5) } else { (KRYLOV_LIMIT, 10.0) };
-    while covered < FASTEST {
-        let (lowest, shift) = (covered, covered * reach);
-        let rates = search.rates_near(shift, limit).unwrap_or_default();
-        (dimension, covered) = (dimension.max(rates.len()), shift * reach);
-        let is_near = |rate: &Complex<f64>| (1e-3 * lowest..3.0 * covered).contains(&rate.modulus());
-        candidates.extend(rates.into_iter().filter(|rate| grows(*rate) && rate.im >= 0.0 && is_near(rate)));
+/// The rates of the modes of the last snapshot, one of each conjugate pair.
+pub(crate) struct Spectrum<'a> {
+    search: Search<'a>,
+    pub(super) rates: Vec<Complex<f64>>,
+    /// The most that were found at one shift.
+    pub(super) dimension: usize,
+}
+
+/// Whether a spectrum would be complete, and cheap.
+pub(super) fn is_small(layout: &Layout, snapshot: &Snapshot) -> bool {
+    layout.pattern.columns_in_use(&snapshot.capacitance) <= EXHAUSTIBLE
+}
+
+impl<'a> Spectrum<'a> {
+    /// The fastest-growing mode.
+    pub fn unstable_mode(mut self) -> Option<Mode> {
+        self.rates.retain(|rate| grows(*rate));
+        self.rates.sort_by(|a, b| b.re.total_cmp(&a.re));
+        self.rates.into_iter().take(8).find_map(|rate| self.search.confirm(rate))
     }
-    candidates.sort_by(|a, b| b.re.total_cmp(&a.re));
-    (candidates.into_iter().take(8).find_map(|rate| search.confirm(rate)), dimension)
+
+    /// Searches from about the rate `slowest` up.
+    pub fn new(layout: &'a Layout, Newton { snapshot, lu, .. }: &'a mut Newton, slowest: f64) -> Self {
+        let mut search = Search { layout, snapshot, real: lu, complex: Lu::default() };
+        let (mut candidates, mut dimension) = (Vec::new(), 0);
+        let mut covered = slowest;
+        // A search that exhausts the space is exact over many decades; others see only the neighbourhood.
+        let (limit, reach) =
+            if is_small(layout, snapshot) { (EXHAUSTIBLE, 1e5) } else { (KRYLOV_LIMIT, 10.0) };
+        while covered < FASTEST {
+            let (lowest, shift) = (covered, covered * reach);
+            let rates = search.rates_near(shift, limit).unwrap_or_default();
+            (dimension, covered) = (dimension.max(rates.len()), shift * reach);
+            let is_near = |rate: &Complex<f64>| (1e-3 * lowest..3.0 * covered).contains(&rate.modulus());
+            candidates.extend(rates.into_iter().filter(|rate| rate.im >= 0.0 && is_near(rate)));
+        }
+        Self { search, rates: candidates, dimension }
+    }
 }
 
 /// Fixed numbers of about one, with no symmetry that a mode could be orthogonal to.

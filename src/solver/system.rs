@@ -45,6 +45,10 @@ pub(crate) struct Layout {
     pub is_linear: bool,
     /// Whether some of its currents grow exponentially.
     pub has_junctions: bool,
+    /// Whether it holds nonlinear expressions, which may turn as sharply as they like.
+    pub has_corners: bool,
+    /// Whether it may have lightly damped oscillations.
+    pub can_ring: bool,
     /// Whether every equilibrium is known to be stable.
     pub is_passive: bool,
     /// Whether `f` depends on time.
@@ -155,8 +159,9 @@ pub(crate) trait System<L: Lanes> {
     /// Adds to the residual.
     fn accumulate(&mut self, point: Point<L>, residual: &mut Residual<L>);
     fn linearize(&mut self, point: Point<L>, limiting: Limiting, linearization: &mut Linearization<L>);
-    /// The most that `change` alters any exponent that mattered at the last linearization.
-    fn exponent_change(&self, change: &[L]) -> L;
+    /// Above one if a step to about `next` cannot be trusted, although its `last` correction is small. That happens
+    /// when a steep slope of the last linearization has flattened since, and so has shrunk the correction.
+    fn distrust(&self, next: &[L], last: &[L]) -> L;
     /// Moves one lane's inputs on to the stretch that starts at or holds `time`. Before any time,
     /// at minus infinity, they have the values that the start is found with.
     fn enter(&mut self, lane: usize, time: f64) -> Stretch;

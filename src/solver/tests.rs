@@ -49,7 +49,7 @@ impl<L: Lanes> System<L> for MadeUp<L> {
         found.drift[2] = L::splat((1.0 + 0.75 * cosine * cosine) * sine - cosine);
     }
 
-    fn exponent_change(&self, _: &[L]) -> L {
+    fn distrust(&self, _: &[L], _: &[L]) -> L {
         L::splat(0.0)
     }
 
@@ -78,6 +78,8 @@ impl Job for FixedSteps {
             strays: Vec::new(),
             is_linear: false,
             has_junctions: false,
+            has_corners: false,
+            can_ring: false,
             is_passive: true,
             is_driven: true,
         });

@@ -116,8 +116,12 @@ impl<L: Lanes> Transient<'_, L> {
                 time.set_lane(lane, course.time);
                 step.set_lane(lane, proposal.0);
                 lands[lane] = proposal.1;
-                allowance.set_lane(lane, course.pace.allowance(proposal.0));
-                checks.set_lane(lane, f64::from(layout.is_driven || course.pace.is_fresh));
+                allowance
+                    .set_lane(lane, course.pace.allowance(proposal.0) * course.lookout.allowance(proposal.0));
+                checks.set_lane(
+                    lane,
+                    f64::from(layout.is_driven || layout.has_corners || course.pace.is_fresh),
+                );
             }
             if !std::mem::replace(&mut self.is_linearized, true) {
                 self.stepper.linearize(&mut *self.bench.system, time);

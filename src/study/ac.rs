@@ -42,17 +42,13 @@ fn frequencies(sweep: &Resolved) -> Result<Vec<f64>, Mistake> {
     }
 }
 
-/// Phases continue from the last value, so that they do not jump by a turn.
-fn view(view: View, phasor: Complex<f64>, last: f64) -> f64 {
-    let angle = |turn: f64| {
-        let angle = libm::atan2(phasor.im, phasor.re) / TAU * turn;
-        angle + turn * ((last - angle) / turn).round_ties_even()
-    };
+fn view(view: View, phasor: Complex<f64>) -> f64 {
+    let angle = || libm::atan2(phasor.im, phasor.re);
     match view {
         View::Whole | View::Magnitude => phasor.modulus(),
         View::Decibels => 20.0 * libm::log10(phasor.modulus()),
-        View::Radians => angle(TAU),
-        View::Degrees => angle(360.0),
+        View::Radians => angle(),
+        View::Degrees => angle().to_degrees(),
         View::Real => phasor.re,
         View::Imaginary => phasor.im,
     }
@@ -130,8 +126,8 @@ pub(super) fn sweep(session: &mut Session, agenda: &Agenda) -> Result<()> {
         row.extend(stored.iter().flat_map(|index| [values[*index].re, values[*index].im]));
         session.push(frequency, &row)?;
         if !agenda.measures.is_empty() {
-            for ((last, value), probe) in views.iter_mut().zip(&values).zip(&agenda.probes) {
-                *last = view(probe.phasor.view, *value, *last);
+            for ((seen, value), probe) in views.iter_mut().zip(&values).zip(&agenda.probes) {
+                *seen = view(probe.phasor.view, *value);
             }
             meters.observe_point(frequency, &views);
         }

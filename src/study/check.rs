@@ -88,7 +88,7 @@ impl Model {
         let found = match checked.topology.obstacles_to_rest.first() {
             Some(obstacle) => Err(obstacle.message.clone()),
             None => match resting.solve(&checked, &probes, &[], || "at the operating point".into()) {
-                Err(Error::Run(breakdown)) if netlist.initial.is_some() => Err(breakdown.cause),
+                Err(Error::Run(breakdown)) => Err(breakdown.cause),
                 outcome => Ok(outcome?),
             },
         };

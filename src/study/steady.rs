@@ -10,7 +10,7 @@ use crate::expr::{Expr, Unit, quantity};
 use crate::model::netlist::{Entry, Probe, Resolved};
 use crate::model::schema::Kind;
 use crate::model::{Model, Target};
-use crate::solver::{Equations, Latches, Mode, Newton, unstable_mode};
+use crate::solver::{Equations, Latches, Mode, Newton, Spectrum};
 use crate::store::{Column, TableKind, TableLayout};
 
 /// The most points in a DC or AC sweep.
@@ -73,7 +73,12 @@ impl Resting {
     pub fn unstable_mode(&mut self) -> Option<Mode> {
         const SLOWEST: f64 = 1e-3;
         self.newton.inspect(&mut *self.equations, 0.0, &self.state);
-        unstable_mode(self.equations.layout(), &mut self.newton, SLOWEST).0
+        let layout = self.equations.layout();
+        if layout.is_passive {
+            None
+        } else {
+            Spectrum::new(layout, &mut self.newton, SLOWEST).unstable_mode()
+        }
     }
 }
 

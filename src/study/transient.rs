@@ -77,8 +77,11 @@ impl Watch {
 }
 
 fn describe(finding: &Finding) -> String {
-    let (growth, time) = (super::check::describe_growth(finding.rate), quantity(finding.time, "s"));
-    match (finding.was_nudged, finding.time == 0.0) {
+    let Finding::Unstable { time, rate, was_nudged } = *finding else {
+        return "the switches allow no operating point, so the run starts with the capacitors and inductors empty".into();
+    };
+    let (growth, is_at_start, time) = (super::check::describe_growth(rate), time == 0.0, quantity(time, "s"));
+    match (was_nudged, is_at_start) {
         (true, true) => format!(
             "the operating point is unstable ({growth}), so the run starts nudged off it, as noise would do"
         ),

@@ -12,7 +12,7 @@
 //! ```
 
 use super::junction::{Depletion, Exponential, Temperature};
-use super::{Coefficients, Ports, Wiring, coefficients, diode, inverse_or_off};
+use super::{Ports, Wiring, coefficients, diode, inverse_or_off};
 use crate::circuit::assembly::Assembly;
 use crate::lanes::{Lanes, Mask, Real};
 use crate::model::netlist::{GROUND, Resolved};

@@ -9,7 +9,7 @@
 //! `onset` is placed so that the reverse current is `ibv` at `v = -bv`.
 
 use super::junction::{Depletion, Exponential, Recombination, Temperature};
-use super::{Coefficients, Ports, Wiring, coefficients, inverse_or_off};
+use super::{Ports, Wiring, coefficients, inverse_or_off};
 use crate::circuit::assembly::Assembly;
 use crate::lanes::{Lanes, Mask, Real};
 use crate::model::netlist::Resolved;
@@ -43,7 +43,7 @@ impl<P: Lanes> Ports<P, 1> for Diode<P> {
 
     #[inline(always)]
     fn steepness(&self, voltages: [P; 1]) -> [P; 1] {
-        [self.forward.steepness_at(voltages[0]) + self.breakdown.steepness_at(-voltages[0] - self.onset)]
+        [self.forward.steepness_at(voltages[0]) - self.breakdown.steepness_at(-voltages[0] - self.onset)]
     }
 
     #[inline(always)]

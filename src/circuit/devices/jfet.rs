@@ -9,7 +9,7 @@
 //! In saturation, impact ionisation draws `id alpha x exp(-vk / x)` from drain to gate, with `x = vds - drive`.
 
 use super::junction::{Depletion, Exponential, Recombination, Temperature};
-use super::{Coefficients, Ports, Wiring, coefficients, diode};
+use super::{Ports, Wiring, coefficients, diode};
 use crate::circuit::assembly::Assembly;
 use crate::lanes::{Lanes, Mask, Real};
 use crate::model::netlist::Resolved;

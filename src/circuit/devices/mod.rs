@@ -130,8 +130,8 @@ macro_rules! device_lists {
             }
 
             #[inline(always)]
-            pub fn exponent_change(&self, change: &[L]) -> L {
-                L::splat(0.0)$(.max(self.$list.exponent_change(change)))+
+            pub fn distrust(&self, next: &[L], last: &[L]) -> L {
+                L::splat(0.0)$(.max(self.$list.distrust(next, last)))+
             }
 
             pub fn linearize(&mut self, state: &[L], limiting: Limiting, found: &mut Linearization<L>) {

@@ -14,7 +14,7 @@
 use libm::{exp, log, pow};
 
 use super::junction::{Depletion, ELEMENTARY_CHARGE, Exponential, Temperature, band_gap, thermal_voltage};
-use super::{Coefficients, Ports, Wiring, coefficients};
+use super::{Ports, Wiring, coefficients};
 use crate::circuit::assembly::Assembly;
 use crate::lanes::{Lanes, Mask, Real};
 use crate::model::netlist::Resolved;
@@ -102,8 +102,8 @@ impl<P: Lanes> Ports<P, 3> for Mosfet<P> {
     #[inline(always)]
     fn steepness(&self, voltages: [P; 3]) -> [P; 3] {
         [
-            self.drain.junction.steepness_at(-voltages[0] - 0.1),
-            self.source.junction.steepness_at(-voltages[1] - 0.1),
+            -self.drain.junction.steepness_at(-voltages[0] - 0.1),
+            -self.source.junction.steepness_at(-voltages[1] - 0.1),
             P::splat(0.0),
         ]
     }
