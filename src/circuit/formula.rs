@@ -87,6 +87,7 @@ impl Assembly {
 
     /// Gives each latch of the graph a slot and a tap.
     pub(super) fn place_latches(&mut self, graph: &mut Graph) {
+        let mut taps = foldhash::HashMap::default();
         for (index, latch) in graph.latches.clone().into_iter().enumerate() {
             self.origin = Origin::Latch(index);
             let level = self.slot(Role::Level);
@@ -100,12 +101,18 @@ impl Assembly {
                 || matches!(latch.rule, Rule::Threshold { on, off, .. } if on == off);
             self.state[level as usize] =
                 if is_forgetful && guess.is_finite() { guess } else { latch.rule.first_level() };
-            let (watched, offset) = self.tap(graph, latch.watched, None, latch.rule != Rule::Floor);
+            let allows_offset = latch.rule != Rule::Floor;
+            let mut tap = || self.tap(graph, latch.watched, None, allows_offset);
+            let (watched, offset) = match latch.watched {
+                Term::Node(node) => *taps.entry((node, allows_offset)).or_insert_with(tap),
+                Term::Constant(_) => tap(),
+            };
             let rule = match latch.rule {
                 Rule::Threshold { on, off, starts_on } => {
                     Rule::Threshold { on: on - offset, off: off - offset, starts_on }
                 }
                 Rule::Guard { low, high } => Rule::Guard { low: low - offset, high: high - offset },
+                Rule::Corner { at } => Rule::Corner { at: at - offset },
                 Rule::Floor => Rule::Floor,
             };
             self.latches.push(Latch { watched, level, rule });

@@ -189,7 +189,7 @@ impl Topology {
                 |why: &str| Mistake::new(node.span, format!("the node `{}` is floating: {why}", node.text));
             let no_path = || {
                 let help = format!(
-                    "add a resistor to ground, or state its voltage at the start: `initial: {{ \"v({})\": 0 }}`",
+                    "add a resistor to ground, or give `v({})` a starting value with `initial` (`.ic` in a deck)",
                     node.text
                 );
                 floating("no direct current can flow between it and ground").help(help)

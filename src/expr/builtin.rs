@@ -63,10 +63,10 @@ const REGULAR: [(&str, usize, Units, Build); 31] = [
         let sum = graph.add(first, second);
         graph.unary(Operation::Sqrt, sum)
     }),
-    ("min", 2, Units::Kept, |graph, x| graph.binary(Operation::Min, x[0], x[1])),
-    ("max", 2, Units::Kept, |graph, x| graph.binary(Operation::Max, x[0], x[1])),
+    ("min", 2, Units::Kept, |graph, x| graph.bend([x[0], x[1]], x[1], x[0])),
+    ("max", 2, Units::Kept, |graph, x| graph.bend([x[0], x[1]], x[0], x[1])),
     ("clamp", 3, Units::Kept, |graph, x| clamp(graph, x[0], x[1], x[2])),
-    ("ramp", 1, Units::Kept, |graph, x| graph.binary(Operation::Max, x[0], Term::ZERO)),
+    ("ramp", 1, Units::Kept, |graph, x| graph.bend([x[0], Term::ZERO], x[0], Term::ZERO)),
     ("step", 1, Units::Dropped, |graph, x| graph.is_positive(x[0])),
     ("sign", 1, Units::Dropped, |graph, x| {
         let negated = graph.scale(-1.0, x[0]);
@@ -136,8 +136,8 @@ fn odd(graph: &mut Graph, x: Term, of_size: fn(&mut Graph, Term) -> Term) -> Ter
 }
 
 fn clamp(graph: &mut Graph, x: Term, low: Term, high: Term) -> Term {
-    let raised = graph.binary(Operation::Max, x, low);
-    graph.binary(Operation::Min, raised, high)
+    let raised = graph.bend([x, low], x, low);
+    graph.bend([x, high], high, raised)
 }
 
 fn common<'a>(mut values: impl Iterator<Item = &'a Typed>) -> Result<Dimension, String> {
@@ -157,11 +157,13 @@ fn table(graph: &mut Graph, x: &Typed, points: &[Typed]) -> Result<Typed, String
         let rise = graph.subtract(to[1].term, from[1].term);
         let past = graph.subtract(x.term, from[0].term);
         let fraction = graph.divide(past, run);
-        let fraction = graph.binary(Operation::Min, fraction, Term::ONE);
+
         let gained = graph.multiply(fraction, rise);
         let on_line = graph.add(from[1].term, gained);
-        term = graph.select(past, on_line, term);
+        term = graph.bend([x.term, from[0].term], on_line, term);
     }
+    let last = &points[points.len() - 2..];
+    term = graph.bend([x.term, last[0].term], last[1].term, term);
     Ok(Typed { term, dimension })
 }
 

@@ -107,6 +107,8 @@ pub(crate) struct Latch {
 pub(crate) enum Rule {
     /// Becomes one above `on`, and zero at or below `off`; between them it keeps its level.
     Threshold { on: f64, off: f64, starts_on: bool },
+    /// Which side of a corner the watched value is on: one above it, else zero. It may also be [`Rule::FREE`].
+    Corner { at: f64 },
     /// The whole number at or below the watched value.
     Floor,
     /// Has no level: the run fails if the watched value leaves this range.
@@ -233,6 +235,22 @@ impl Graph {
             .unwrap_or_else(|| self.select(term, Term::ONE, Term::ZERO))
     }
 
+    /// `chosen` where `left` is above `right`, else `otherwise`; the two must be equal where those are.
+    pub fn bend(&mut self, [left, right]: [Term; 2], chosen: Term, otherwise: Term) -> Term {
+        let (watched, at) = match (left, right) {
+            (Term::Constant(_), Term::Node(_)) => return self.bend([right, left], otherwise, chosen),
+            (_, Term::Constant(at)) => (left, at),
+            _ => (self.subtract(left, right), 0.0),
+        };
+        let mut side = self.subtract(watched, Term::Constant(at));
+        if self.is_continuous(watched) {
+            let level = self.latch(watched, Rule::Corner { at });
+            let is_held = self.subtract(level, Term::Constant(Rule::FREE));
+            side = self.select(is_held, level, side);
+        }
+        self.select(side, chosen, otherwise)
+    }
+
     /// One where `term` is not zero, else zero.
     pub fn is_true(&mut self, term: Term) -> Term {
         let negated = self.scale(-1.0, term);
@@ -281,6 +299,9 @@ impl Graph {
 }
 
 impl Rule {
+    /// The level of a corner that is not held, so that the expression takes whichever side it is on.
+    pub const FREE: f64 = -1.0;
+
     pub fn first_level(self) -> f64 {
         f64::from(matches!(self, Self::Threshold { starts_on: true, .. }))
     }
@@ -290,6 +311,8 @@ impl Rule {
         match self {
             Self::Threshold { off, .. } if level > 0.0 => (off, f64::INFINITY),
             Self::Threshold { on, .. } => (f64::NEG_INFINITY, on),
+            Self::Corner { at } if level > 0.0 => (at, f64::INFINITY),
+            Self::Corner { at } => (f64::NEG_INFINITY, at),
             Self::Floor => (level, level + 1.0),
             Self::Guard { low, high } => (low, high),
         }
@@ -299,6 +322,7 @@ impl Rule {
     pub fn level(self, level: f64, watched: f64) -> f64 {
         match self {
             Self::Threshold { on, off, .. } => f64::from(watched > if level > 0.0 { off } else { on }),
+            Self::Corner { at } => f64::from(watched > at),
             Self::Floor => watched.floor(),
             Self::Guard { low, high } => f64::from(watched < low || watched > high),
         }

@@ -60,7 +60,11 @@ impl Model {
                 (Kind::Voltage | Kind::Current, "value") => Some(Target::Source(element)),
                 (Kind::Potentiometer, "value") => Some(Target::Element(element, "position")),
                 (Kind::Instance, field) if field != "value" && field != "copies" => {
-                    Some(Target::InstanceParameter(element, field.into()))
+                    let Some(Value::Name(of)) = item.get("of") else { return Err(no_field(Vec::new())) };
+                    let params = position(&top.subcircuits, &of.text)
+                        .map_or(&[][..], |block| &top.subcircuits[block].1.params);
+                    let known = position(params, field).map_or(field, |parameter| &params[parameter].0.text);
+                    Some(Target::InstanceParameter(element, known.into()))
                 }
                 _ => find(item).map(|field| Target::Element(element, field)),
             };
@@ -167,6 +171,15 @@ impl Model {
     pub(crate) fn override_value(&mut self, name: &str, value: &str) -> Result<(), Mistake> {
         let (name, value) = self.parse_setting(name, value);
         let (target, mut value) = (self.target(&name)?, value?);
+        if let Target::Source(index) = target
+            && let Some(wave) = wave(&self.top.elements[index].1).filter(|wave| wave.kind() != Kind::Dc)
+        {
+            let fields: Vec<_> =
+                numeric_fields(wave).filter(|field| *field != "value").chain(["dc"]).collect();
+            let mistake =
+                Mistake::new(name.span, format!("`{}` is not steady, so it has no one value", name.text));
+            return Err(mistake.help(format!("add one of its fields after a dot: {}", fields.join(", "))));
+        }
         match (self.unit_of(&target), value.literal_unit(), value.literal()) {
             (Some(expected), Some(found), _) if expected != found => {
                 let message = format!(

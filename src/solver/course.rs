@@ -11,6 +11,10 @@ use super::{Cause, Ending, Failure, Finding, Statistics};
 /// The time that a jump is given, as a fraction of the run: short enough to be no time at all, and long
 /// enough that capacitances divided by it do not swamp the conductances in rounding.
 const INSTANT: f64 = 1e-10;
+/// In a long run that is no longer short beside real time constants, so a foreseen jump is given this...
+const PICOSECOND: f64 = 1e-12;
+/// ...as far as the clock can tell it.
+const SHORTEST_INSTANT: f64 = 1e-14;
 /// The longest that it may be stretched to.
 const LONGEST_INSTANT: f64 = 1e-6;
 /// Shorter still, so that real stray capacitance is not mistaken for none.
@@ -60,6 +64,7 @@ pub(super) struct Course {
     pub stalls: i32,
     /// The slot that caused the latest jump.
     pub culprit: usize,
+    last_trip: f64,
     effort: u64,
     effort_since: f64,
 }
@@ -78,6 +83,7 @@ impl Course {
             state: task.state.clone(),
             stalls: 0,
             culprit: 0,
+            last_trip: f64::NEG_INFINITY,
             effort: 0,
             effort_since: 0.0,
             task,
@@ -121,7 +127,12 @@ impl Course {
         if is_passive {
             self.lookout.listen(equations, &mut self.newton, &self.state);
         } else if !is_linear
-            && self.newton.tip(equations, TIPPING_INSTANT * self.task.duration, &mut self.state)
+            && self.newton.tip(
+                equations,
+                TIPPING_INSTANT * self.task.duration,
+                &self.latches,
+                &mut self.state,
+            )
         {
             self.lookout.findings.push(Finding::Unstable {
                 time: 0.0,
@@ -137,12 +148,7 @@ impl Course {
     /// `stored` is `q` as the stepper has carried it, which is exact where that of the state is only near.
     pub fn jump(&mut self, equations: &mut dyn Equations, stored: Option<Vec<f64>>) -> Result<(), Failure> {
         self.statistics.jumps += 1;
-        let is_carried = stored.is_some();
         self.time += self.jump_with(equations, stored, 1.0)?;
-        if is_carried {
-            // Making up for the steps' error in a charge or a flux took an impulse, which is no part of the solution.
-            self.jump_with(equations, None, 0.0)?;
-        }
         if self.is_futile(JUMP_EFFORT) || self.stalls > MOST_STALLS {
             return Err(Failure { time: self.time, cause: Cause::Chatter, slot: self.culprit });
         }
@@ -173,9 +179,15 @@ impl Course {
         first: Limiting,
         elapses: f64,
     ) -> Result<f64, Failure> {
-        let longest = (LONGEST_INSTANT * self.task.duration)
-            .min(0.5 * (self.stretch.until - self.time).max(f64::EPSILON * self.task.duration));
-        let mut instant = (INSTANT * self.task.duration * 2.0_f64.powi(self.stalls)).min(longest);
+        let room = (self.stretch.until - self.time).max(f64::EPSILON * self.task.duration);
+        let longest = (LONGEST_INSTANT * self.task.duration).min(0.5 * room);
+        let [shortest, usual] = [SHORTEST_INSTANT, INSTANT].map(|share| share * self.task.duration);
+        let instant = if self.stalls == 0 {
+            PICOSECOND.clamp(shortest, usual)
+        } else {
+            (usual * 2.0_f64.powi(self.stalls - 1)).min(shortest.max(1e-3 * room))
+        };
+        let mut instant = instant.min(longest);
         let mut first_failure = None;
         loop {
             let problem = Problem { time: self.time + elapses * instant, rate: instant.recip(), ..problem };
@@ -189,6 +201,16 @@ impl Course {
             }
             instant = (100.0 * instant).min(longest);
         }
+    }
+
+    /// Latches that trip each other in no time have stalled as surely as a step that fails.
+    pub fn note_progress(&mut self, before_trip: f64) {
+        if before_trip < 10.0 * INSTANT * self.task.duration
+            && self.time - self.last_trip < LONGEST_INSTANT * self.task.duration
+        {
+            self.stalls += 2;
+        }
+        self.last_trip = self.time;
     }
 
     /// Counts work done, and returns whether too much of it has gained too little time.

@@ -33,9 +33,28 @@ impl Latches {
             let wanted = latch.rule.level(level, watched);
             let is_within_slack = self.slack[index] > 0.0
                 && (low - self.slack[index]..=high + self.slack[index]).contains(&watched);
-            (wanted != level && !is_within_slack).then_some((index, wanted))
+            (wanted != level && !is_within_slack && !matches!(latch.rule, Rule::Corner { .. }))
+                .then_some((index, wanted))
         };
         self.list.iter().enumerate().filter_map(wanted).collect()
+    }
+
+    /// Runs `solve` with the corners free, since Newton's method finds their sides better than trying each does,
+    /// and then holds each on its side.
+    pub(super) fn with_free_corners<T>(&self, state: &mut [f64], solve: impl FnOnce(&mut [f64]) -> T) -> T {
+        let corners =
+            self.list.iter().zip(&self.slack).filter(|(latch, _)| matches!(latch.rule, Rule::Corner { .. }));
+        let held: Vec<f64> = corners
+            .clone()
+            .map(|(latch, _)| std::mem::replace(&mut state[latch.level as usize], Rule::FREE))
+            .collect();
+        let outcome = solve(state);
+        for ((latch, slack), held) in corners.zip(held) {
+            let (watched, (low, high)) = (latch.watched.read(state), latch.rule.range(held));
+            let stays = *slack > 0.0 && (low - slack..=high + slack).contains(&watched);
+            state[latch.level as usize] = if stays { held } else { latch.rule.level(held, watched) };
+        }
+        outcome
     }
 
     /// The exits during the stepper's last attempt.
@@ -78,7 +97,8 @@ impl Latches {
             let (low, high) = latch.rule.range(stepper.state[latch.level as usize].lane(lane));
             let (watched, near) =
                 (stepper.curve(lane, &latch.watched).first(), stepper.resolution(lane, &latch.watched));
-            let is_armed = self.slack[index] == 0.0 && !matches!(latch.rule, Rule::Guard { .. });
+            let is_armed =
+                self.slack[index] == 0.0 && !matches!(latch.rule, Rule::Guard { .. } | Rule::Corner { .. });
             (is_armed && !(low + near..high - near).contains(&watched)).then_some(Exit {
                 latch: index,
                 fraction: 0.0,

@@ -63,7 +63,8 @@ impl Newton {
         const ROUNDS_ALL_AT_ONCE: usize = 8;
         let mut culprit = 0;
         for round in 0..ROUNDS_ALL_AT_ONCE + 20 + 2 * latches.list.len() {
-            self.persist(equations, problem, state, std::mem::replace(&mut first, Limiting::Off))?;
+            let first = std::mem::replace(&mut first, Limiting::Off);
+            latches.with_free_corners(state, |state| self.persist(equations, problem, state, first))?;
             let is_guard =
                 |(index, _): &(usize, f64)| matches!(latches.list[*index].rule, Rule::Guard { .. });
             let (guards, mut changes): (Vec<_>, Vec<_>) =

@@ -94,6 +94,17 @@ enum Sequel {
     Stalled,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Jump {
+    /// From the end of a step, with the charges that the stepper has carried.
+    FromStep,
+    /// The same, where the steps' error in a charge or a flux may take an impulse to make up. That is no part of
+    /// the solution, so a second instant passes before anything is reported.
+    Mending,
+    /// From the course's state alone.
+    Onward,
+}
+
 impl<L: Lanes> Transient<'_, L> {
     fn run(&mut self, courses: &mut [Course]) {
         for (lane, course) in courses.iter_mut().enumerate().filter(|(_, course)| course.ending.is_none()) {
@@ -197,6 +208,7 @@ impl<L: Lanes> Transient<'_, L> {
             self.curves.iter_mut().for_each(|curve| *curve = curve.part(0.0, fraction));
             self.stepper.state_at(lane, fraction, &mut course.state);
             course.time = course.time.min(start + fraction * step);
+            course.note_progress(fraction * step);
             // Switches on one control must change together, or the first may turn it round before the rest have.
             exits
                 .iter()
@@ -221,7 +233,9 @@ impl<L: Lanes> Transient<'_, L> {
             course.ending = Some(Ending::Failed(failure));
         }
         course.state[latch.level as usize] += if exit.is_upward { 1.0 } else { -1.0 };
-        course.latches.slack[exit.latch] = self.stepper.resolution(lane, &latch.watched);
+        // Nothing jumps at a corner, so it needs only enough slack to outlast rounding.
+        let share = if let Rule::Corner { .. } = latch.rule { 1e-6 } else { 1.0 };
+        course.latches.slack[exit.latch] = share * self.stepper.resolution(lane, &latch.watched);
         course.culprit = latch.level as usize;
     }
 
@@ -254,7 +268,7 @@ impl<L: Lanes> Transient<'_, L> {
             }
             Sequel::Tripped => {
                 self.enter_stretches(lane, course);
-                self.jump(lane, course, false)?;
+                self.jump(lane, course, Jump::Onward)?;
             }
             Sequel::Stalled => {
                 course.culprit = self.stepper.worst_slot(lane);
@@ -267,8 +281,8 @@ impl<L: Lanes> Transient<'_, L> {
                     .marginal(&self.stepper, lane)
                     .iter()
                     .for_each(|exit| self.trip(lane, course, exit));
-                self.jump(lane, course, true)?;
                 course.stalls += 1;
+                self.jump(lane, course, Jump::Mending)?;
             }
         }
         self.turn_corner(lane, course)
@@ -301,20 +315,25 @@ impl<L: Lanes> Transient<'_, L> {
     fn turn_corner(&mut self, lane: usize, course: &mut Course) -> Result<(), Failure> {
         while self.enter_stretches(lane, course) {
             self.stepper.state.read_lane(lane, &mut course.state);
-            self.jump(lane, course, true)?;
+            // An edge across a capacitor is an impulse. Its rise and its fall together hold all its charge.
+            self.jump(lane, course, Jump::FromStep)?;
+            self.jump(lane, course, Jump::Onward)?;
         }
         Ok(())
     }
 
     /// Jumps from the course's state, and reports the jump as a straight line.
-    fn jump(&mut self, lane: usize, course: &mut Course, is_at_step: bool) -> Result<(), Failure> {
+    fn jump(&mut self, lane: usize, course: &mut Course, kind: Jump) -> Result<(), Failure> {
         if course.ending.is_some() {
             return Ok(());
         }
         let (start, before) = (course.time, course.state.clone());
-        let stored = is_at_step
+        let stored = (kind != Jump::Onward)
             .then(|| self.stepper.charge[..before.len()].iter().map(|charge| charge.lane(lane)).collect());
         course.jump(self.bench.lane(lane), stored)?;
+        if kind == Jump::Mending {
+            course.jump(self.bench.lane(lane), None)?;
+        }
         self.curves.clear();
         self.curves.extend(
             course.task.taps.iter().map(|tap| Curve::line(tap.read(&before), tap.read(&course.state))),

@@ -133,7 +133,7 @@ pub(crate) fn extension(path: &Path) -> String {
 }
 
 /// `path` with `suffix` before its extension.
-pub(super) fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
+fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
     let mut name = OsString::from(path.file_stem().unwrap_or_default());
     name.push(suffix);
     if let Some(extension) = path.extension() {

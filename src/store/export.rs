@@ -3,7 +3,6 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use super::destination::with_suffix;
 use super::{Column, Destination, ResultFile, Table, TableKind, extension};
 use crate::error::{Error, Result};
 
@@ -46,12 +45,13 @@ fn each_row(
 fn export_csv(result: &ResultFile, first: &Path) -> Result<Vec<Destination>> {
     let mut written = Vec::new();
     for table in result.tables() {
-        let path = if written.is_empty() {
-            first.to_owned()
+        let destination = if written.is_empty() {
+            Destination::replacing(first, &[result.path().to_owned()])?
         } else {
-            with_suffix(first, &format!(".{}", table.name()))
+            let stem = first.file_stem().unwrap_or_default().to_string_lossy();
+            Destination::fresh(first.parent().unwrap_or(first), &format!("{stem}.{}", table.name()), "csv")?
         };
-        let destination = Destination::replacing(&path, &[result.path().to_owned()])?;
+        let path = destination.path().to_owned();
         let fail = |cause: io::Error| Error::write(&path, cause);
         let mut file = destination.open().map_err(fail)?;
         let mut header = csv::Writer::from_writer(&mut file);

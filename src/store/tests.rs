@@ -288,7 +288,9 @@ fn an_export_never_replaces_the_result() {
     let at = |name| folder.path().join(name);
     fs::rename(Run::of(every_kind()).stored(folder.path()).path(), at("out.ac.csv")).unwrap();
     let result = ResultFile::open(at("out.ac.csv")).unwrap();
-    assert!(result.export(at("out.csv")).unwrap_err().to_string().contains("would replace the input"));
+    assert!(result.export(at("out.ac.csv")).unwrap_err().to_string().contains("would replace the input"));
     assert!(result.export(at("out.txt")).unwrap_err().to_string().contains("use .csv or .raw"));
     assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
+    assert!(result.export(at("out.csv")).unwrap().contains(&at("out.ac-2.csv")));
+    ResultFile::open(at("out.ac.csv")).unwrap();
 }

@@ -99,7 +99,11 @@ fn guard_mistakes(netlist: &Netlist) -> impl Iterator<Item = Mistake> {
                 }),
             )
         };
-        let is_of_time_alone = netlist.graph.variables_of(latch.watched) == [Variable::Time];
+        let is_of_time_alone = !netlist
+            .graph
+            .variables_of(latch.watched)
+            .iter()
+            .any(|variable| matches!(variable, Variable::Signal(_)));
         let mut samples = (0..=SAMPLES)
             .filter(|_| is_of_time_alone)
             .map(|sample| at(duration * f64::from(sample) / f64::from(SAMPLES)));

@@ -3,6 +3,7 @@
 mod closed_forms;
 mod command_line;
 mod common;
+mod ideal_parts;
 mod jumps;
 mod mistakes;
 mod rivalry;

@@ -6,7 +6,7 @@ use super::expression::{Place, Translator};
 use super::outline::{Definition, Sort};
 use super::reader::{Reader, Task};
 use crate::error::{Mistake, Span};
-use crate::expr::{Expr, Function, Operator, builtin_names, is_name_letter};
+use crate::expr::{Expr, ExprKind, Function, Operator, builtin_names, is_name_letter};
 use crate::model::Name;
 use crate::model::netlist::View;
 
@@ -139,12 +139,19 @@ impl Translator<'_, '_> {
     }
 
     /// ngspice's `pwl` carries its first and last slopes on beyond its points.
-    fn extended_table(&mut self, arguments: Vec<Expr>, span: Span) -> Parsed<Expr> {
+    fn extended_table(&mut self, mut arguments: Vec<Expr>, span: Span) -> Parsed<Expr> {
         if arguments.len() < 5 || arguments.len().is_multiple_of(2) {
             return Err(Mistake::new(
                 span,
                 "`pwl` takes a value and at least two points: pwl(x, x1, y1, x2, y2, ...)",
             ));
+        }
+        // An input held between the first point and the last is how a table that levels off is spelled.
+        if let Some(inner) = bounded(&arguments[0], "min", &arguments[arguments.len() - 2])
+            .and_then(|raised| bounded(raised, "max", &arguments[1]))
+        {
+            arguments[0] = inner.clone();
+            return Ok(Expr::call("table", arguments, span));
         }
         let mut beyond = |side: &str, points: &[Expr], end: usize| {
             let mut copy = |at: usize| self.copy(&points[at]);
@@ -155,6 +162,13 @@ impl Translator<'_, '_> {
         let above = beyond("max", &arguments[arguments.len() - 4..], 2)?;
         Ok(Expr::call("table", arguments, span) + below + above)
     }
+}
+
+/// The `x` of `side(x, bound)`.
+fn bounded<'a>(expr: &'a Expr, side: &str, bound: &Expr) -> Option<&'a Expr> {
+    let ExprKind::Call(name, arguments) = &expr.kind else { return None };
+    let [x, limit] = &arguments[..] else { return None };
+    (name == side && limit.literal()? == bound.literal()?).then_some(x)
 }
 
 impl<'a> Reader<'a> {
