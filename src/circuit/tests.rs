@@ -99,10 +99,17 @@ fn every_device_has_the_derivatives_of_its_values_and_conserves_charge() {
                 for (which, slope) in [slopes[0][index], slopes[1][index] - constant].into_iter().enumerate()
                 {
                     let [up, down] = [0, 1].map(|side| differences[column][side][which][row]);
-                    let allowed = 1e-5 * slope.abs() + 1e-8 * up.abs() + [1e-17, 1e-21][which];
+                    // A terminal's value is the sum of the others', and so carries the rounding of the largest.
+                    let largest =
+                        differences[column][0][which].iter().fold(0.0, |most, value| value.abs().max(most));
+                    let allowed = 1e-5 * slope.abs()
+                        + 1e-8 * up.abs()
+                        + f64::EPSILON * largest / 1e-6
+                        + [1e-17, 1e-21][which];
                     assert!(
                         (slope - (up - down) / 2e-6).abs() <= allowed,
-                        "{part} {element}: {slope} at {row}, {column} of {which}"
+                        "{part} {element}: {slope} is not {} at {row}, {column} of {which}",
+                        (up - down) / 2e-6
                     );
                 }
             }

@@ -139,7 +139,11 @@ impl fmt::Display for Unit {
             for (other, unit) in &SYMBOLS[..8] {
                 let rest = self.per(unit.power(exponent));
                 if let Some(first) = rest.symbol().or((rest == Self::ONE).then_some("1")) {
-                    return write!(formatter, "{first}{mark}{other}{tail}");
+                    return if first == *other && exponent == 1 {
+                        write!(formatter, "{first}^2")
+                    } else {
+                        write!(formatter, "{first}{mark}{other}{tail}")
+                    };
                 }
             }
         }

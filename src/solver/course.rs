@@ -11,7 +11,7 @@ use super::{Cause, Ending, Failure, Finding, Statistics};
 /// The time that a jump is given, as a fraction of the run: short enough to be no time at all, and long
 /// enough that capacitances divided by it do not swamp the conductances in rounding.
 const INSTANT: f64 = 1e-10;
-/// In a long run that is no longer short beside real time constants, so a foreseen jump is given this...
+/// In a long run that is not short beside real time constants, so a foreseen jump is given this...
 const PICOSECOND: f64 = 1e-12;
 /// ...as far as the clock can tell it.
 const SHORTEST_INSTANT: f64 = 1e-14;

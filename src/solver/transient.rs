@@ -18,6 +18,8 @@ use crate::lanes::{BATCH, Lanes};
 
 /// No voltage or current of a working model is larger.
 const BLOWN_UP: f64 = 1e30;
+/// The most instants for which the fall of an impulse is followed.
+const IMPULSE_INSTANTS: usize = 6;
 
 /// Takes each piece of each lane's taps, in order, and may stop that lane.
 pub(crate) type Observer<'a> = &'a mut dyn FnMut(usize, &Piece) -> ControlFlow<()>;
@@ -317,7 +319,17 @@ impl<L: Lanes> Transient<'_, L> {
             self.stepper.state.read_lane(lane, &mut course.state);
             // An edge across a capacitor is an impulse. Its rise and its fall together hold all its charge.
             self.jump(lane, course, Jump::FromStep)?;
-            self.jump(lane, course, Jump::Onward)?;
+            for _ in 0..IMPULSE_INSTANTS {
+                let before = course.state.clone();
+                self.jump(lane, course, Jump::Onward)?;
+                if before
+                    .iter()
+                    .zip(&course.state)
+                    .all(|(old, new)| (new - old).abs() < 0.1 * old.abs() + 1e-3)
+                {
+                    break;
+                }
+            }
         }
         Ok(())
     }

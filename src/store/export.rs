@@ -48,8 +48,13 @@ fn export_csv(result: &ResultFile, first: &Path) -> Result<Vec<Destination>> {
         let destination = if written.is_empty() {
             Destination::replacing(first, &[result.path().to_owned()])?
         } else {
-            let stem = first.file_stem().unwrap_or_default().to_string_lossy();
-            Destination::fresh(first.parent().unwrap_or(first), &format!("{stem}.{}", table.name()), "csv")?
+            let [stem, extension] =
+                [first.file_stem(), first.extension()].map(|part| part.unwrap_or_default().to_string_lossy());
+            Destination::fresh(
+                first.parent().unwrap_or(first),
+                &format!("{stem}.{}", table.name()),
+                &extension,
+            )?
         };
         let path = destination.path().to_owned();
         let fail = |cause: io::Error| Error::write(&path, cause);

@@ -151,10 +151,18 @@ impl<P: Lanes> Ports<P, 3> for BaseResistance<P> {
         if is_crowded.any() {
             let load =
                 ((currents.to_emitter + currents.to_collector) * self.inverse_half_current).at_least(1e-6);
-            let angle = ((load * 14.59025 + 1.0).square_root() - 1.0) / (load.square_root() * 2.4317);
+            let angle =
+                load.square_root() * (14.59025 / 2.4317) / ((load * 14.59025 + 1.0).square_root() + 1.0);
             let tangent = angle.value().map(libm::tan);
             let tangent = angle.chain(tangent, tangent * tangent + 1.0);
-            share = T::select(is_crowded, (tangent - angle) * 3.0 / (angle * tangent * tangent), share);
+            let closed = (tangent - angle) * 3.0 / (angle * tangent * tangent);
+            // The difference cancels at small angles, where its series does not.
+            let square = angle * angle;
+            let series = -(square
+                * (square * (square * (square * (4.0 / 6237.0) + 8.0 / 1575.0) + 4.0 / 105.0) + 4.0 / 15.0))
+                + 1.0;
+            share =
+                T::select(is_crowded, T::select((angle.value() - 0.2).is_positive(), closed, series), share);
         }
         ([T::zero(), T::zero(), across / (share * self.excess + self.least).at_least(1e-6)], [T::zero(); 3])
     }
