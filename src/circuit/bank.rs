@@ -153,29 +153,16 @@ impl<L: Lanes, D: Ports<L::Pack, N>, const N: usize> Bank<L, D, N> {
     }
 
     /// No stage can move a conducting junction back by much more than a thermal voltage, which is nothing beside
-    /// a swing of hundreds of volts. And once its current has fallen by a factor, the correction that it still
-    /// needs is that much larger than the last one.
+    /// a swing of hundreds of volts, so a diode that should have turned off would otherwise pass for accurate.
     #[inline(always)]
-    pub fn distrust(&self, next: &[L], last: &[L]) -> L {
+    pub fn distrust(&self, last: &[L]) -> L {
         /// In thermal voltages.
         const SETTLED: f64 = 0.1;
-        const STILL_NEEDED: f64 = 0.5;
-        /// A junction that fell further than this was pulled by its surroundings, and not held by its own slope.
-        const LONGEST_FALL: f64 = 4.5;
-        let (mut largest, zero) = (L::Pack::splat(0.0), L::Pack::splat(0.0));
+        let mut largest = L::Pack::splat(0.0);
         for group in &self.groups {
-            let (steepness, reached, changes) =
-                (group.coefficients.steepness(group.last), group.voltages(next), group.voltages(last));
+            let (steepness, changes) = (group.coefficients.steepness(group.last), group.voltages(last));
             for port in 0..N {
-                let fall = steepness[port] * (group.last[port] - reached[port]);
-                let root = L::Pack::choose(fall.less(L::Pack::splat(LONGEST_FALL)), fall, zero).max(zero)
-                    * 0.125
-                    + 1.0;
-                // Near enough to `exp(fall)`.
-                let fourth_root = root * root;
-                let flattening = (fourth_root * fourth_root) * (fourth_root * fourth_root);
-                let weight = (flattening * (1.0 / STILL_NEEDED)).max(L::Pack::splat(1.0 / SETTLED));
-                largest = largest.max((steepness[port] * changes[port]).abs() * weight);
+                largest = largest.max((steepness[port] * changes[port]).abs() * (1.0 / SETTLED));
             }
         }
         L::greatest(largest)

@@ -172,8 +172,8 @@ impl<L: Lanes> System<L> for Circuit<L> {
         self.banks.linearize(point.state, limiting, found);
     }
 
-    fn distrust(&self, next: &[L], last: &[L]) -> L {
-        kernel!(L, { self.banks.distrust(next, last).max(self.formulas.distrust(last)) })
+    fn distrust(&self, last: &[L]) -> L {
+        kernel!(L, { self.banks.distrust(last).max(self.formulas.distrust(last)) })
     }
 
     fn enter(&mut self, lane: usize, time: f64) -> Stretch {

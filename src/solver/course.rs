@@ -64,6 +64,8 @@ pub(super) struct Course {
     pub stalls: i32,
     /// The slot that caused the latest jump.
     pub culprit: usize,
+    /// Whether the latest jump changed little, so that no impulse is left.
+    pub is_calm: bool,
     last_trip: f64,
     effort: u64,
     effort_since: f64,
@@ -83,6 +85,7 @@ impl Course {
             state: task.state.clone(),
             stalls: 0,
             culprit: 0,
+            is_calm: true,
             last_trip: f64::NEG_INFINITY,
             effort: 0,
             effort_since: 0.0,
@@ -148,7 +151,10 @@ impl Course {
     /// `stored` is `q` as the stepper has carried it, which is exact where that of the state is only near.
     pub fn jump(&mut self, equations: &mut dyn Equations, stored: Option<Vec<f64>>) -> Result<(), Failure> {
         self.statistics.jumps += 1;
+        let before = self.state.clone();
         self.time += self.jump_with(equations, stored, 1.0)?;
+        self.is_calm =
+            before.iter().zip(&self.state).all(|(old, new)| (new - old).abs() < 0.1 * old.abs() + 1e-3);
         if self.is_futile(JUMP_EFFORT) || self.stalls > MOST_STALLS {
             return Err(Failure { time: self.time, cause: Cause::Chatter, slot: self.culprit });
         }

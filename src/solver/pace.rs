@@ -18,7 +18,7 @@ const STRICTEST: f64 = 0.1;
 
 /// A step shorter than this fraction of the recent long ones lies within an edge that takes next to no time.
 /// Its errors cannot shift anything that follows, so it is held to a looser tolerance...
-const FLEETING: f64 = 1e-4;
+const FLEETING: f64 = 1e-3;
 /// ...of up to this multiple.
 const LAXEST: f64 = 8.0;
 /// The part of a long step that is still remembered one step later.
@@ -28,7 +28,7 @@ const SAFETY: f64 = 0.85;
 const MOST_GROWTH: f64 = 6.0;
 /// After a rejection the step may not grow at all; this is how fast it regains the right to.
 const RECOVERY: f64 = 1.5;
-const MOST_FORESEEN_GROWTH: f64 = 1.3;
+const MOST_FORESEEN_GROWTH: f64 = 1.5;
 /// A second rejection with much the same error, and not a huge one, means that the last step left the state
 /// off the solution, which no shorter step can mend.
 const MENDABLE_ERROR: f64 = 30.0;

@@ -193,7 +193,7 @@ impl<L: Lanes> Rosenbrock<L> {
             for (cell, decrement) in self.charge_cells.iter_mut().zip(&self.charge_decrement.packs) {
                 cell.decrements[COUNT - 1] = *decrement;
             }
-            let distrust = attempt.system.distrust(&self.stage_state, &self.decrement);
+            let distrust = attempt.system.distrust(&self.decrement);
             let error = (self.error() / attempt.allowance).max(distrust);
             let is_checked = checks.is_positive() & error.less(L::splat(1.0));
             if !is_checked.any() {

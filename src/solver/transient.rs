@@ -101,7 +101,7 @@ enum Jump {
     /// From the end of a step, with the charges that the stepper has carried.
     FromStep,
     /// The same, where the steps' error in a charge or a flux may take an impulse to make up. That is no part of
-    /// the solution, so a second instant passes before anything is reported.
+    /// the solution, so it is left to die away before anything is reported.
     Mending,
     /// From the course's state alone.
     Onward,
@@ -320,13 +320,8 @@ impl<L: Lanes> Transient<'_, L> {
             // An edge across a capacitor is an impulse. Its rise and its fall together hold all its charge.
             self.jump(lane, course, Jump::FromStep)?;
             for _ in 0..IMPULSE_INSTANTS {
-                let before = course.state.clone();
                 self.jump(lane, course, Jump::Onward)?;
-                if before
-                    .iter()
-                    .zip(&course.state)
-                    .all(|(old, new)| (new - old).abs() < 0.1 * old.abs() + 1e-3)
-                {
+                if course.is_calm {
                     break;
                 }
             }
@@ -344,7 +339,12 @@ impl<L: Lanes> Transient<'_, L> {
             .then(|| self.stepper.charge[..before.len()].iter().map(|charge| charge.lane(lane)).collect());
         course.jump(self.bench.lane(lane), stored)?;
         if kind == Jump::Mending {
-            course.jump(self.bench.lane(lane), None)?;
+            for _ in 0..IMPULSE_INSTANTS {
+                course.jump(self.bench.lane(lane), None)?;
+                if course.is_calm {
+                    break;
+                }
+            }
         }
         self.curves.clear();
         self.curves.extend(

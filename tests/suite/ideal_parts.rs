@@ -37,9 +37,14 @@ fn the_tips_of_a_sine_are_not_stepped_over() {
 
 #[test]
 fn a_diode_that_cuts_off_an_inductor_makes_no_spike() {
-    let stored = deck("v1 i 0 sin(0 325 50); d1 i x d; l1 x o 100m; r1 o 0 10; .model d d; .tran 10u 100m");
-    let (low, high) = stored.trace("v(x)").extremes();
-    assert!(low > -326.0 && high < 325.0, "{low} to {high}");
+    for (peak, inductance) in [(325.0, 0.1), (50.8, 0.0843), (131.3, 0.0505), (16.8, 0.6852), (547.3, 0.1665)]
+    {
+        let stored = deck(&format!(
+            "v1 i 0 sin(0 {peak} 50); d1 i x d; l1 x o {inductance}; r1 o 0 10; .model d d; .tran 10u 100m"
+        ));
+        let (low, high) = stored.trace("v(x)").extremes();
+        assert!(low > -peak - 1.0 && high < peak, "{low} to {high}");
+    }
 }
 
 #[test]

@@ -130,8 +130,8 @@ macro_rules! device_lists {
             }
 
             #[inline(always)]
-            pub fn distrust(&self, next: &[L], last: &[L]) -> L {
-                L::splat(0.0)$(.max(self.$list.distrust(next, last)))+
+            pub fn distrust(&self, last: &[L]) -> L {
+                L::splat(0.0)$(.max(self.$list.distrust(last)))+
             }
 
             pub fn linearize(&mut self, state: &[L], limiting: Limiting, found: &mut Linearization<L>) {
