@@ -23,6 +23,7 @@ mod files;
 mod formats;
 mod lanes;
 mod model;
+mod random;
 mod solver;
 mod study;
 

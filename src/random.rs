@@ -1,0 +1,37 @@
+//! Random streams that are named by what they are for, never by the order in which they are asked for.
+//!
+//! A key is a hash of the seed and of a path such as (population, variable, block of neurons, tick). Adding
+//! something to a model, or sharing the work among threads, therefore moves no other stream.
+
+use rand::SeedableRng;
+use rand::rngs::Xoshiro256PlusPlus;
+
+pub(crate) type Generator = Xoshiro256PlusPlus;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Key(u64);
+
+impl Key {
+    pub fn new(seed: u64) -> Self {
+        Self(0).at(seed)
+    }
+
+    /// The key of one numbered part. The scrambling is that of SplitMix64.
+    #[inline]
+    pub fn at(self, number: u64) -> Self {
+        let mut bits = self.0.wrapping_add(number.wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15));
+        bits = (bits ^ (bits >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        bits = (bits ^ (bits >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+        Self(bits ^ (bits >> 31))
+    }
+
+    /// The key of one named part.
+    pub fn named(self, name: &str) -> Self {
+        name.bytes().fold(self.at(name.len() as u64), |key, byte| key.at(byte.into()))
+    }
+
+    #[inline]
+    pub fn generator(self) -> Generator {
+        Generator::seed_from_u64(self.0)
+    }
+}
