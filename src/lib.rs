@@ -26,6 +26,7 @@ mod model;
 mod random;
 mod solver;
 mod study;
+mod wave;
 
 mod measure;
 

@@ -6,10 +6,10 @@
 use super::devices::Devices;
 use super::formula::Formulas;
 use super::linear::Linear;
-use super::wave::Wave;
 use crate::error::{Mistake, Span};
 use crate::model::netlist::{GROUND, Netlist, Signal};
 use crate::solver::{Latch, Role, Tap};
+use crate::wave::Wave;
 
 /// Swings below these sizes are resolved as if they had them.
 pub(super) const MINOR_VOLTS: f64 = 1e-2;

@@ -3,13 +3,13 @@
 use foldhash::HashMap;
 
 use super::assembly::{Assembly, MINOR_AMPERES, MINOR_VOLTS, Origin, Outlet, Source};
-use super::wave::Wave;
 use super::{Topology, devices};
 use crate::expr::{Graph, Operation, Rule, Term, Typed, Unit, Variable};
 use crate::model::catalog::END_RESISTANCE;
 use crate::model::netlist::{Entry, GROUND, Netlist, Resolved, Signal};
 use crate::model::schema::Kind;
 use crate::solver::Role;
+use crate::wave::Wave;
 
 /// A controlled voltage lags by this many times more than a node does, while a homotopy drags it.
 const SOURCE_STRAY: f64 = 1e3;
@@ -18,6 +18,7 @@ struct Wirer<'a> {
     netlist: &'a Netlist,
     assembly: Assembly,
     graph: Graph,
+    swept: &'a [usize],
     /// The signals that are currents, by element and terminal.
     sensed: HashMap<(usize, usize), Vec<usize>>,
 }
@@ -30,6 +31,7 @@ impl Assembly {
             netlist,
             assembly: Self::of_nodes(netlist),
             graph: netlist.graph.clone(),
+            swept,
             sensed: HashMap::default(),
         };
         for (index, signal) in netlist.signals.iter().enumerate() {
@@ -255,14 +257,15 @@ impl Wirer<'_> {
             self.assembly.formulas.pending.push((outlet, wave.term("value")));
             return is_controlled;
         }
-        match Wave::new(wave) {
-            Ok(wave) => self.assembly.sources.push(Source {
-                element: Some(index),
-                outlet,
-                wave,
-                dc: element.optional("dc"),
-            }),
-            Err((field, problem)) => self.assembly.reject(wave.span_of(field), problem),
+        let (key, dc) =
+            (self.netlist.key.named(&self.netlist.elements[index].0.text), element.optional("dc"));
+        let duration = self.netlist.longest_duration();
+        let is_idle =
+            |wave: &Wave| wave.steady_level() == Some(0.0) && dc.is_none() && !self.swept.contains(&index);
+        match Wave::new(wave, key).and_then(|wave| wave.check_duration(duration).map(|()| wave)) {
+            Ok(wave) if element.kind() == Kind::Current && is_idle(&wave) => {}
+            Ok(wave) => self.assembly.sources.push(Source { element: Some(index), outlet, wave, dc }),
+            Err(mistake) => self.assembly.mistakes.push(mistake),
         }
         false
     }

@@ -11,7 +11,6 @@ mod system;
 #[cfg(test)]
 mod tests;
 mod topology;
-mod wave;
 
 pub(crate) use assembly::Assembly;
 pub(crate) use topology::Topology;

@@ -6,9 +6,9 @@ use super::assembly::{Assembly, Source};
 use super::devices::Banks;
 use super::formula::PackedFormulas;
 use super::linear::{Linear, PackedLinear};
-use super::wave::{Segment, Wave};
 use crate::lanes::{Lanes, Vector, kernel};
 use crate::solver::{Layout, Limiting, Linearization, Pattern, Place, Point, Residual, Stretch, System};
+use crate::wave::{Segment, Wave};
 
 /// One source in every lane, each on its present segment.
 struct Drive {

@@ -18,9 +18,9 @@ pub struct Arguments {
     /// Also draw the result, as .svg or .png
     #[arg(long, value_name = "FIGURE")]
     plot: Option<PathBuf>,
-    /// The seed of all random numbers
-    #[arg(long, default_value_t = 0)]
-    seed: u64,
+    /// The seed of all random numbers [default: the model's, or 0]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
     /// The most threads to use; one circuit runs on one
     #[arg(long, value_name = "N")]
     threads: Option<std::num::NonZeroUsize>,

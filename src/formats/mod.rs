@@ -1,7 +1,9 @@
 //! Model files, to and from [`Model`].
 
+mod cell;
 mod ron;
 mod spice;
+mod table;
 
 use std::fs::File;
 use std::io::Read;
@@ -10,7 +12,7 @@ use std::path::Path;
 use crate::error::{Error, Mistake, Result};
 use crate::model::Model;
 
-/// The size in bytes of the largest model file.
+/// The size in bytes of the largest model file or table.
 const SIZE_LIMIT: u64 = 256 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -32,7 +34,7 @@ impl Format {
     /// Reads a model, with those mistakes that leave enough of it to be checked for more.
     pub fn parse(self, path: &Path, text: &str) -> Result<(Model, Vec<Mistake>)> {
         match self {
-            Self::Ron => ron::read(&path.display().to_string(), text),
+            Self::Ron => ron::read(path, text),
             Self::Spice => spice::read(path, text),
         }
     }

@@ -1,6 +1,6 @@
 //! Every kind of thing that a model can hold, with its fields, units, ranges and defaults.
 
-use super::schema::{Field, Holds, Measured, Range, Schema};
+use super::schema::{Field, Holds, Measured, Range, RowColumn, Schema};
 use crate::expr::Unit;
 
 /// 27 °C, as in SPICE.
@@ -209,6 +209,11 @@ const JUNCTION_FET: [Field; 22] = [
     TNOM,
 ];
 
+const SAMPLES: &[RowColumn] = &[
+    RowColumn::new("time", Measured::In(SECOND)).also(&["t", "times", "timestamp", "timestamps"]),
+    RowColumn::new("value", Measured::Level).also(&["values", "level", "y"]),
+];
+
 const SKIP: Field = free("skip").optional();
 const UNTIL: Field = free("until").optional();
 const STATISTIC: [Field; 4] = [signal("signal"), SKIP, UNTIL, ANALYSIS];
@@ -357,6 +362,16 @@ catalog! {
             signed("carrier_phase_deg", ONE).or(0.0),
             signed("phase_deg", ONE).or(0.0),
         ],
+        Table: [Field::new("rows", Holds::Rows(SAMPLES))],
+        Noise: [
+            Field::new("deviation", Holds::Constant(Measured::Level, Range::NotNegative)),
+            ranged("correlation", SECOND, Range::NotNegative),
+            level("mean").or(0.0),
+            positive("step", SECOND).optional(),
+        ],
+        OnOff: [level("level"), positive("on", SECOND), ranged("off", SECOND, Range::NotNegative), DELAY],
+        Flicker: [level("level"), positive("frequency", HERTZ), ranged("duty", ONE, Range::Within(0.0, 1.0)).or(0.5), DELAY],
+        EyeSwap: [level("first"), level("second"), positive("interval", SECOND), positive("flicker", HERTZ).optional(), DELAY],
         Expression: [Field::new("value", Holds::Varying(Measured::Level, Range::Any))],
     }
     MEASURES {

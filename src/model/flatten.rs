@@ -10,6 +10,7 @@ use super::scope::{Frame, Index};
 use super::{Assignment, Block, Item, Model, Name, Value, size};
 use crate::error::{Mistake, Span};
 use crate::expr::{Expr, ExprKind, Lowering, Scope, Term, Unit, Variable};
+use crate::random::Key;
 
 /// A signal by its full name, until all nodes and elements are known.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -272,6 +273,7 @@ impl<'a> Flattener<'a> {
         self.latch_owners.resize(self.lowering.graph.latches.len(), Name::new("an expression", Span::NONE));
         let netlist = Netlist {
             is_whole: self.is_whole && !self.lowering.is_full(),
+            key: Key::new(model.seed),
             graph: self.lowering.graph,
             latch_owners: self.latch_owners,
             nodes: self.nodes,

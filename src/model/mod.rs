@@ -4,16 +4,19 @@ pub(crate) mod catalog;
 mod flatten;
 pub(crate) mod netlist;
 mod resolve;
+mod rows;
 pub(crate) mod schema;
 mod scope;
 mod set;
 mod size;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use crate::error::{Sources, Span};
 use crate::expr::{Expr, Function};
 pub(crate) use flatten::flatten;
+pub(crate) use rows::Rows;
 use schema::{Kind, Schema};
 pub(crate) use set::Target;
 
@@ -28,6 +31,8 @@ pub struct Model {
     /// Whether the reader had to leave definitions out, so that checking would only echo its mistakes.
     pub(crate) damaged: bool,
     pub(crate) title: String,
+    /// Of all random numbers.
+    pub(crate) seed: u64,
     pub(crate) top: Block,
     /// Of kind [`Kind::Circuit`].
     pub(crate) settings: Item,
@@ -53,6 +58,7 @@ impl Default for Model {
             notes: Vec::new(),
             damaged: false,
             title: String::new(),
+            seed: 0,
             top: Block::default(),
             settings: Item::new(Kind::Circuit, Span::NONE),
             globals: Vec::new(),
@@ -113,6 +119,7 @@ pub(crate) enum Value {
     Names(Vec<Name>),
     Expr(Expr),
     Points(Vec<(Expr, Expr)>),
+    Rows(Arc<Rows>),
     Flag(bool),
     Item(Box<Item>),
     Bindings(Vec<(Name, Expr)>),

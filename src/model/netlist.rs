@@ -1,11 +1,13 @@
 //! A model after checking: subcircuits expanded, names resolved, and values in SI.
 
 use std::rc::Rc;
+use std::sync::Arc;
 
-use super::Name;
 use super::schema::{Kind, Schema};
+use super::{Name, Rows};
 use crate::error::Span;
 use crate::expr::{Dimension, Graph, Term, Typed, Unit, Variable};
+use crate::random::Key;
 
 /// The index of a node in [`Netlist::nodes`].
 pub(crate) type NodeId = u32;
@@ -15,6 +17,8 @@ pub(crate) const GROUND: NodeId = 0;
 pub(crate) struct Netlist {
     /// Whether every element could be placed, mistaken values aside.
     pub is_whole: bool,
+    /// The root of every random stream.
+    pub key: Key,
     pub graph: Graph,
     /// For each latch of the graph, the expression or element that it belongs to.
     pub latch_owners: Vec<Name>,
@@ -88,6 +92,12 @@ impl Probe {
 }
 
 impl Netlist {
+    /// That of the longest transient, or zero.
+    pub fn longest_duration(&self) -> f64 {
+        let transients = self.analyses.iter().filter(|analysis| analysis.kind() == Kind::Transient);
+        transients.filter_map(|transient| transient.optional("duration")).fold(0.0, f64::max)
+    }
+
     /// Puts the node voltages and inductor currents before the other recorded signals, if they are wanted.
     pub fn record_defaults(&mut self) {
         if !std::mem::take(&mut self.records_all) {
@@ -162,7 +172,8 @@ pub(crate) enum Entry {
     Label(Box<Name>),
     Value(Typed, Span),
     Probe(Box<Probe>),
-    Points(Rc<[(f64, f64)]>),
+    Points(Arc<[(f64, f64)]>),
+    Rows(Arc<Rows>),
     Flag(bool),
     Item(Rc<Resolved>),
 }
@@ -201,6 +212,7 @@ impl Resolved {
         match self.entry(field) {
             Entry::Value(_, span) if *span != Span::NONE => *span,
             Entry::Label(name) => name.span,
+            Entry::Rows(rows) => rows.span,
             Entry::Probe(probe) => probe.name.span,
             _ => self.span,
         }

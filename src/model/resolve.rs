@@ -1,6 +1,7 @@
 //! Checks the fields of one item against its schema.
 
 use std::rc::Rc;
+use std::sync::Arc;
 
 use super::flatten::{Flattener, Mention};
 use super::netlist::{Entry, Phasor, Probe, Resolved, View};
@@ -61,6 +62,7 @@ impl Flattener<'_> {
             }
             (Holds::Readings, Value::Expr(expr)) => Entry::Value(self.lower(expr)?, expr.span),
             (Holds::Points, Value::Points(points)) => Entry::Points(self.points(points, unit)?),
+            (Holds::Rows(_), Value::Rows(rows)) => Entry::Rows(rows.clone()),
             (Holds::Flag, Value::Flag(flag)) => Entry::Flag(*flag),
             (Holds::Item(..), Value::Item(item)) => Entry::Item(Rc::new(self.resolve(item, unit))),
             (Holds::Nodes, Value::Names(_)) | (Holds::Bindings, Value::Bindings(_)) => return None,
@@ -143,7 +145,7 @@ impl Flattener<'_> {
         Some(value)
     }
 
-    fn points(&mut self, points: &[(Expr, Expr)], unit: Option<Unit>) -> Option<Rc<[(f64, f64)]>> {
+    fn points(&mut self, points: &[(Expr, Expr)], unit: Option<Unit>) -> Option<Arc<[(f64, f64)]>> {
         let mut resolved: Vec<(f64, f64)> = Vec::with_capacity(points.len());
         for (time, level) in points {
             let at = self

@@ -13,6 +13,7 @@ pub(crate) struct Schema {
 }
 
 pub(crate) use super::catalog::Kind;
+pub(crate) use super::rows::RowColumn;
 
 impl Schema {
     pub fn index(&self, field: &str) -> Option<usize> {
@@ -66,6 +67,8 @@ pub(crate) enum Holds {
     Readings,
     /// `Value::Points`: times and levels.
     Points,
+    /// `Value::Rows` with these columns, the required ones first. With none, it is a matrix of any width.
+    Rows(&'static [RowColumn]),
     /// `Value::Flag`.
     Flag,
     /// `Value::Item` of one of these kinds, whose levels are in this unit if one is given.
@@ -123,6 +126,16 @@ impl Field {
     }
 }
 
+impl Measured {
+    pub fn unit(self, level: Option<Unit>) -> Option<Unit> {
+        match self {
+            Self::In(unit) => Some(unit),
+            Self::Level => level,
+            Self::Any => None,
+        }
+    }
+}
+
 impl Holds {
     pub fn is_terminal(self) -> bool {
         matches!(self, Self::Node | Self::NodePair)
@@ -131,11 +144,7 @@ impl Holds {
     /// The unit of the field's values, given that of the enclosing source's levels.
     pub fn unit(self, level: Option<Unit>) -> Option<Unit> {
         match self {
-            Self::Constant(measured, _) | Self::Varying(measured, _) => match measured {
-                Measured::In(unit) => Some(unit),
-                Measured::Level => level,
-                Measured::Any => None,
-            },
+            Self::Constant(measured, _) | Self::Varying(measured, _) => measured.unit(level),
             Self::Points => level,
             Self::Item(_, unit) => unit,
             _ => None,

@@ -87,8 +87,7 @@ impl<'a> Checked<'a> {
 /// Samples each guarded function of time, so that most excursions are found before the run and with their line.
 fn guard_mistakes(netlist: &Netlist) -> impl Iterator<Item = Mistake> {
     const SAMPLES: u32 = 100;
-    let transients = netlist.analyses.iter().filter(|analysis| analysis.kind() == Kind::Transient);
-    let duration = transients.filter_map(|transient| transient.optional("duration")).fold(0.0, f64::max);
+    let duration = netlist.longest_duration();
     netlist.graph.latches.iter().zip(&netlist.latch_owners).filter_map(move |(latch, owner)| {
         let Rule::Guard { low, high } = latch.rule else { return None };
         let at = |time| {

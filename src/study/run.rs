@@ -38,8 +38,8 @@ pub struct RunOptions {
     pub output: Output,
     /// Where to draw the stored result, as `.svg` or `.png`.
     pub figure: Option<PathBuf>,
-    /// The seed of all random numbers, which is stored with the result.
-    pub seed: u64,
+    /// Replaces the model's seed of all random numbers. The one used is stored with the result.
+    pub seed: Option<u64>,
     /// Whether to compress the stored traces.
     pub compress: bool,
     /// The command line to note in the result.
@@ -135,6 +135,9 @@ impl Model {
     ///
     /// A run that fails or is interrupted leaves what it has done in a new file, which the error names.
     pub fn run(&self, options: &RunOptions) -> Result<Run> {
+        if let Some(seed) = options.seed.filter(|seed| *seed != self.seed) {
+            return Self { seed, ..self.clone() }.run(options);
+        }
         let started = Instant::now();
         let checked = Checked::new(self, Vec::new())?;
         if self.analyses.is_empty() {
@@ -218,7 +221,7 @@ impl Model {
         let model = &Format::Ron.write(self)?;
         let header = Header {
             command: &options.command,
-            seed: options.seed,
+            seed: self.seed,
             title: &self.title,
             model,
             compress: options.compress,

@@ -94,6 +94,15 @@ fn a_result_repeats_from_its_stored_model_with_every_override() {
 }
 
 #[test]
+fn a_noisy_result_repeats_with_its_seed_unless_given_another() {
+    let folder = Folder::new();
+    let first = folder.json("run astable.ron --set noise=50u --seed 7 -o first.h5");
+    assert_eq!(first["measures"], folder.json("run first.h5 -o again.h5")["measures"]);
+    assert_eq!(ResultFile::open(folder.0.path().join("again.h5")).unwrap().seed(), 7);
+    assert_ne!(first["measures"], folder.json("run first.h5 --seed 0")["measures"]);
+}
+
+#[test]
 fn check_describes_every_bundled_model() {
     let folder = Folder::new();
     assert!(folder.call("check astable.ron", 0).contains("operating point, unstable"));

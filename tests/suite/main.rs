@@ -7,3 +7,4 @@ mod ideal_parts;
 mod jumps;
 mod mistakes;
 mod rivalry;
+mod waves;

@@ -65,6 +65,21 @@ fn a_value_that_changes_the_wiring_or_is_wrong_does_not_spoil_its_batch() {
 }
 
 #[test]
+fn noise_makes_the_turns_as_irregular_as_in_ngspice() {
+    let mut model = with("astable", &[("noise", "50u")]);
+    model.set_duration("1000 s").unwrap();
+    let run = model.run(&RunOptions::default()).unwrap();
+    assert_near(run.measures[0].number("mean").unwrap(), 0.77, 0.06);
+    assert_near(run.measures[0].number("cv").unwrap(), 0.47, 0.1);
+}
+
+#[test]
+fn no_noise_gives_the_bits_of_no_source() {
+    let [silent, bare] = [with("astable", &[]), without(&["Noise("])].map(|model| store(&model));
+    assert_eq!(silent.trace("v(a)").0, bare.trace("v(a)").0);
+}
+
+#[test]
 fn weak_coupling_fuses() {
     for rf in ["337k", "400k"] {
         let stored = store(&with("astable", &[("rf", rf)]));

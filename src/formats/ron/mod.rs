@@ -1,6 +1,7 @@
 //! The native model format.
 
 mod read;
+mod rows;
 mod tree;
 mod write;
 

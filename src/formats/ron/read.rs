@@ -1,20 +1,25 @@
 //! A tree of RON text to a [`Model`], collecting every mistake on the way.
 
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
 use ron::error::SpannedError;
 use ron::value::RawValue;
 use serde::Deserialize;
 
-use super::VERSION;
 use super::tree::{self, Entries, Shape, Tree, offset_in};
+use super::{VERSION, rows};
 use crate::error::{Mistake, Mistakes, Result, Span, near_miss};
-use crate::expr::{self, Expr, ExprKind, Function, Native};
+use crate::expr::{self, Expr, ExprKind, Function, Native, Unit};
+use crate::formats::table;
 use crate::model::catalog::{ANALYSES, ELEMENTS, MEASURES, PARTS, WAVES};
-use crate::model::schema::{Holds, Kind};
-use crate::model::{Assignment, Block, Item, Model, Name, Value};
+use crate::model::schema::{Holds, Kind, RowColumn};
+use crate::model::{Assignment, Block, Item, Model, Name, Rows, Value};
 
-const MODEL_FIELDS: [&str; 12] = [
+const MODEL_FIELDS: [&str; 13] = [
     "version",
     "title",
+    "seed",
     "params",
     "functions",
     "circuit",
@@ -44,19 +49,30 @@ fn shape_of(field: &str) -> Shape {
 }
 
 /// Reads a model, with the mistakes that did not stop the reading; fails if the text is not RON.
-pub(crate) fn read(name: &str, text: &str) -> Result<(Model, Vec<Mistake>)> {
+pub(crate) fn read(path: &Path, text: &str) -> Result<(Model, Vec<Mistake>)> {
     let mut model = Model::default();
-    model.sources.add(name, text.into());
-    let mut reader = Reader { source: text, mistakes: Vec::new() };
+    model.sources.add(path.display().to_string(), text.into());
+    let (whole, text) = (text, &*rows::blank_long(text));
+    let folder = path.parent().unwrap_or(Path::new(""));
+    let mut reader =
+        Reader { source: text, whole, folder, tables: Vec::new(), level: None, mistakes: Vec::new() };
     match tree::parse(text, Shape::Record("Model", shape_of)) {
         Ok(tree) => reader.model(&tree.entries, &mut model),
         Err(error) => return Err(model.sources.reject(vec![reader.syntax_mistake(text, &error)])),
     }
+    model.files = reader.tables;
     Ok((model, reader.mistakes))
 }
 
 struct Reader<'a> {
+    /// The text with its long tables blanked out.
     source: &'a str,
+    whole: &'a str,
+    /// Where the names of files start from.
+    folder: &'a Path,
+    tables: Vec<PathBuf>,
+    /// The unit of the source whose wave is being read.
+    level: Option<Unit>,
     mistakes: Vec<Mistake>,
 }
 
@@ -71,13 +87,17 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn syntax_mistake(&self, text: &str, error: &SpannedError) -> Mistake {
+    /// The part of `text` at which its parsing failed.
+    fn culprit<'t>(text: &'t str, error: &SpannedError) -> &'t str {
         let offset = |position: ron::error::Position| {
             let line: usize = text.split_inclusive('\n').take(position.line - 1).map(str::len).sum();
             line + text[line..].chars().take(position.col - 1).map(char::len_utf8).sum::<usize>()
         };
-        let part =
-            text[offset(error.span.start)..offset(error.span.end).max(offset(error.span.start))].trim_start();
+        text[offset(error.span.start)..offset(error.span.end).max(offset(error.span.start))].trim_start()
+    }
+
+    fn syntax_mistake(&self, text: &str, error: &SpannedError) -> Mistake {
+        let part = Self::culprit(text, error);
         let mistake = Mistake::new(self.span(part), format!("this is not valid RON: {}", error.code));
         if text[offset_in(text, part)..]
             .starts_with(|letter: char| letter.is_alphabetic() || "“”'".contains(letter))
@@ -211,6 +231,9 @@ impl<'a> Reader<'a> {
                     }
                 }
                 "title" => model.title = self.typed(tree.text, "text in double quotes").unwrap_or_default(),
+                "seed" => {
+                    model.seed = self.typed(tree.text, "a whole number, zero or more").unwrap_or_default()
+                }
                 "circuit" => self.circuit(entries, model),
                 "initial" => model.initial = Some(self.assignments(entries)),
                 "hold" => model.hold = self.assignments(entries),
@@ -325,6 +348,25 @@ impl<'a> Reader<'a> {
         tree::parse(raw, shape).map_err(|error| self.report(self.syntax_mistake(raw, &error))).ok()
     }
 
+    /// A list of rows, or the name of a file that holds them.
+    fn rows(&mut self, columns: &[RowColumn], raw: &'a str) -> Option<Rows> {
+        let span = self.span(raw.trim());
+        let raw = &self.whole[span.start as usize..span.end as usize];
+        let within = |part: &str| Span::new(offset_in(self.whole, part), part.len());
+        let read = match ron::from_str::<String>(raw) {
+            Ok(name) => {
+                let path = self.folder.join(name);
+                self.tables.push(path.clone());
+                table::read(&path, columns, self.level).map_err(|problem| Mistake::new(span, problem))
+            }
+            Err(_) => rows::read(raw, columns, self.level).map_err(|error| match &error.code {
+                ron::Error::Message(problem) => Mistake::new(within(Self::culprit(raw, &error)), problem),
+                _ => Mistake::new(span, r#"expected a list of rows such as [(0, 1), (2, 3)], or the name of a file in double quotes"#),
+            }),
+        };
+        read.map(|rows| Rows { span, ..rows }).map_err(|mistake| self.report(mistake)).ok()
+    }
+
     fn value(&mut self, holds: Holds, raw: &'a str) -> Option<Value> {
         Some(match holds {
             Holds::Node | Holds::Part(_) | Holds::Label | Holds::Choice(_) => Value::Name(self.name(raw)?),
@@ -346,8 +388,9 @@ impl<'a> Reader<'a> {
                     .map(|(time, level)| self.expr(time.get_ron()).zip(self.expr(level.get_ron())));
                 Value::Points(points.collect::<Option<_>>()?)
             }
+            Holds::Rows(columns) => Value::Rows(Arc::new(self.rows(columns, raw)?)),
             Holds::Flag => Value::Flag(self.typed(raw, "true or false")?),
-            Holds::Item(kinds, _) => {
+            Holds::Item(kinds, level) => {
                 if kinds == WAVES
                     && raw.trim_start().starts_with(|first: char| !first.is_alphabetic() && first != '/')
                 {
@@ -356,7 +399,10 @@ impl<'a> Reader<'a> {
                     return None;
                 }
                 let tree = self.nested(raw, Shape::Tagged)?;
-                Value::Item(Box::new(self.tagged(&tree, kinds)?))
+                let outer = std::mem::replace(&mut self.level, level);
+                let item = self.tagged(&tree, kinds);
+                self.level = outer;
+                Value::Item(Box::new(item?))
             }
             Holds::Bindings => {
                 let tree = self.nested(raw, Shape::Map(&Shape::Raw))?;

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use super::VERSION;
+use super::{VERSION, rows};
 use crate::expr::{Expr, Unit, engineering, plain_number};
 use crate::model::schema::{Holds, Kind};
 use crate::model::{Assignment, Block, Item, Model, Name, Value};
@@ -13,6 +13,9 @@ pub(crate) fn write(model: &Model) -> String {
     writer.section("Model(", ")", |writer| {
         writer.line(format_args!("version: {VERSION},"));
         writer.line(format_args!("title: {},", quoted(&model.title)));
+        if model.seed != 0 {
+            writer.line(format_args!("seed: {},", model.seed));
+        }
         writer.definitions(&model.top);
         writer.section("circuit: (", "),", |writer| {
             for field in writer.fields(&model.settings, None) {
@@ -189,6 +192,7 @@ impl Writer<'_> {
                 };
                 format!("[{}]", points.iter().map(point).collect::<Vec<_>>().join(", "))
             }
+            Value::Rows(table) => rows::write(table),
             Value::Flag(flag) => flag.to_string(),
             Value::Item(item) => self.item(item, unit),
             Value::Bindings(bindings) => {

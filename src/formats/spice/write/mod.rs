@@ -5,6 +5,7 @@ mod element;
 mod expression;
 mod names;
 mod source;
+mod substitute;
 
 use foldhash::HashSet;
 
@@ -48,6 +49,9 @@ pub(crate) fn write(model: &Model) -> Result<String> {
     if !mistakes.is_empty() {
         return Err(model.sources.reject(mistakes));
     }
+    let timing = Timing::new(&netlist);
+    let model = &*substitute::waves(model, &netlist, timing.instant)
+        .map_err(|mistakes| model.sources.reject(mistakes))?;
     let mut writer = Writer {
         model,
         netlist: &netlist,
@@ -56,7 +60,7 @@ pub(crate) fn write(model: &Model) -> Result<String> {
         blocks: vec![&model.top],
         names: Names::new(&model.top),
         varying: Varying::new(model),
-        timing: Timing::new(&netlist),
+        timing,
         arguments: &[],
         readings: Vec::new(),
         metered: HashSet::default(),

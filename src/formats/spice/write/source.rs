@@ -20,7 +20,7 @@ pub(super) struct Timing {
     /// The shortest cycle; infinite if nothing repeats.
     pub cycle: f64,
     /// Stands in for a time of zero, which SPICE would replace by a default.
-    instant: f64,
+    pub instant: f64,
     /// Where the values of waves are written that come out as zero.
     zeros: BTreeSet<Span>,
 }
@@ -48,7 +48,7 @@ impl Timing {
                 let Entry::Value(value, span) = entry else { continue };
                 match (field.name, value.term.constant()) {
                     (_, Some(0.0)) => drop(zeros.insert(*span)),
-                    ("period", Some(period)) => cycle = cycle.min(period),
+                    ("period" | "on" | "off" | "interval", Some(period)) => cycle = cycle.min(period),
                     ("frequency" | "carrier", Some(frequency)) => cycle = cycle.min(frequency.recip()),
                     ("width" | "rise_tau" | "fall_tau", Some(time)) => shortest = shortest.min(time),
                     _ => {}

@@ -1,101 +1,37 @@
-//! The waveforms of independent sources, as a sequence of smooth segments. With `τ = t - start`, a segment is
-//!
-//! `level + slope τ + amplitude exp(-decay τ) sin(rate τ + phase + index sin(inner rate τ + inner phase)) + tail exp(-tail decay τ)`
+//! The waveforms of sources and inputs, as a sequence of smooth segments that can be asked for in any order.
+
+mod noise;
+mod segment;
+#[cfg(test)]
+mod tests;
 
 use std::f64::consts::{FRAC_PI_2, TAU};
-use std::rc::Rc;
+use std::sync::Arc;
 
-use libm::{exp, sin, sincos};
+use libm::sin;
 
+use crate::error::Mistake;
 use crate::model::netlist::{Entry, Resolved};
 use crate::model::schema::Kind;
-
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Segment {
-    start: f64,
-    pub until: f64,
-    level: f64,
-    slope: f64,
-    swing: Option<Swing>,
-}
-
-#[derive(Clone, Copy, Debug, Default)]
-struct Swing {
-    amplitude: f64,
-    decay: f64,
-    rate: f64,
-    phase: f64,
-    index: f64,
-    inner_rate: f64,
-    inner_phase: f64,
-    tail: f64,
-    tail_decay: f64,
-}
-
-impl Segment {
-    pub fn steady(level: f64, until: f64) -> Self {
-        Self { level, until, ..Self::default() }
-    }
-
-    #[inline(always)]
-    pub fn value(&self, time: f64) -> f64 {
-        let line = self.level + self.slope * (time - self.start);
-        match &self.swing {
-            Some(swing) => line + swing.value(time - self.start),
-            None => line,
-        }
-    }
-
-    pub fn slope(&self, time: f64) -> f64 {
-        self.slope + self.swing.map_or(0.0, |swing| swing.slope(time - self.start))
-    }
-
-    /// Whether `next` starts at `time` from another value than this ends on, beyond rounding.
-    pub fn jumps_to(&self, next: &Self, time: f64) -> bool {
-        let size = |segment: &Self| segment.level.abs() + segment.value(time).abs();
-        (self.value(time) - next.value(time)).abs() > 1e-9 * (size(self) + size(next))
-    }
-
-    /// A quarter of the shortest cycle.
-    pub fn longest_step(&self) -> f64 {
-        FRAC_PI_2 / self.swing.map_or(0.0, |swing| swing.rate + (swing.index.abs() + 1.0) * swing.inner_rate)
-    }
-}
-
-fn faded(size: f64, decay: f64, elapsed: f64) -> f64 {
-    if decay == 0.0 { size } else { size * exp(-decay * elapsed) }
-}
-
-impl Swing {
-    fn angle(&self, elapsed: f64) -> f64 {
-        let wobble = if self.index == 0.0 {
-            0.0
-        } else {
-            self.index * sin(self.inner_rate * elapsed + self.inner_phase)
-        };
-        self.rate * elapsed + self.phase + wobble
-    }
-
-    fn value(&self, elapsed: f64) -> f64 {
-        faded(self.amplitude, self.decay, elapsed) * sin(self.angle(elapsed))
-            + faded(self.tail, self.tail_decay, elapsed)
-    }
-
-    fn slope(&self, elapsed: f64) -> f64 {
-        let (sine, cosine) = sincos(self.angle(elapsed));
-        let turning = self.rate
-            + self.index * self.inner_rate * libm::cos(self.inner_rate * elapsed + self.inner_phase);
-        faded(self.amplitude, self.decay, elapsed) * (turning * cosine - self.decay * sine)
-            - self.tail_decay * faded(self.tail, self.tail_decay, elapsed)
-    }
-}
+use crate::random::Key;
+use noise::Noise;
+pub(crate) use segment::Segment;
+use segment::Swing;
 
 #[derive(Clone, Debug)]
-pub(super) enum Wave {
+pub(crate) enum Wave {
     /// The last lasts for ever.
     Segments(Vec<Segment>),
     /// Straight lines through points. The last `period` of them is repeated until `cycles` have passed.
-    Polyline { points: Rc<[(f64, f64)]>, delay: f64, period: f64, cycles: f64 },
+    Polyline {
+        points: Arc<[(f64, f64)]>,
+        delay: f64,
+        period: f64,
+        cycles: f64,
+    },
+    /// The product of two waves that only ever jump.
+    Gated(Arc<[Self; 2]>),
+    Noise(Noise),
 }
 
 impl Wave {
@@ -103,19 +39,24 @@ impl Wave {
         Self::Segments(vec![Segment::steady(level, f64::INFINITY)])
     }
 
-    /// For any kind of wave but an expression. The error names a field and what is wrong with it.
-    pub fn new(wave: &Resolved) -> Result<Self, (&'static str, &'static str)> {
+    /// For any kind of wave but an expression. Noise is drawn from the stream of `key`.
+    pub fn new(wave: &Resolved, key: Key) -> Result<Self, Mistake> {
         let value = |field| wave.number(field);
-        let from = |start, level, swing| Segment {
-            start,
-            until: f64::INFINITY,
-            level,
-            slope: 0.0,
-            swing: Some(swing),
-        };
+        let from = |start, level, swing| Segment::swinging(start, f64::INFINITY, level, swing);
         Ok(match wave.kind() {
             Kind::Pulse => Self::pulse(wave),
             Kind::Pwl => Self::polyline(wave)?,
+            Kind::Table => Self::table(wave)?,
+            Kind::Noise if value("deviation") == 0.0 => Self::steady(value("mean")),
+            Kind::Noise => Self::Noise(Noise::new(wave, key)?),
+            Kind::OnOff => {
+                Self::square([0.0, value("level")], value("on"), value("on") + value("off"), value("delay"))
+            }
+            Kind::Flicker => {
+                let period = value("frequency").recip();
+                Self::square([0.0, value("level")], value("duty") * period, period, value("delay"))
+            }
+            Kind::EyeSwap => Self::eye_swap(wave),
             Kind::Sine => {
                 let (amplitude, phase) = (value("amplitude"), value("phase_deg").to_radians());
                 let swing = Swing {
@@ -144,7 +85,7 @@ impl Wave {
                 let (low, high, delay) = (value("low"), value("high"), value("delay"));
                 let fall = wave.optional("fall_delay").unwrap_or(f64::INFINITY);
                 if fall < delay {
-                    return Err(("fall_delay", "the fall starts before the rise does"));
+                    return Err(mistake(wave, "fall_delay", "the fall starts before the rise does"));
                 }
                 let rising =
                     Swing { tail: low - high, tail_decay: value("rise_tau").recip(), ..Swing::default() };
@@ -157,12 +98,43 @@ impl Wave {
                 };
                 Self::Segments(vec![
                     Segment::steady(low, delay),
-                    Segment { until: fall, ..from(delay, high, rising) },
+                    Segment::swinging(delay, fall, high, rising),
                     from(fall, low, falling),
                 ])
             }
             _ => Self::steady(value("value")),
         })
+    }
+
+    /// Low until `delay`, and from then on high for the first `width` of each period.
+    fn square([low, high]: [f64; 2], width: f64, period: f64, delay: f64) -> Self {
+        // Rounding can leave a sliver between two cycles, which must not show `low` in a wave that never falls.
+        if width >= period {
+            return Self::Segments(vec![Segment::steady(low, delay), Segment::steady(high, f64::INFINITY)]);
+        }
+        let points = [(0.0, low), (0.0, high), (width, high), (width, low), (period, low)];
+        Self::Polyline { points: points.into(), delay, period, cycles: f64::INFINITY }
+    }
+
+    fn eye_swap(wave: &Resolved) -> Self {
+        let (interval, delay) = (wave.number("interval"), wave.number("delay"));
+        let levels =
+            Self::square([wave.number("second"), wave.number("first")], interval, 2.0 * interval, delay);
+        let period = wave.optional("flicker").map_or(f64::INFINITY, f64::recip);
+        Self::Gated(Arc::new([levels, Self::square([0.0, 1.0], 0.5 * period, period, delay)]))
+    }
+
+    fn table(wave: &Resolved) -> Result<Self, Mistake> {
+        let Entry::Rows(rows) = wave.entry("rows") else { unreachable!("a checked table has its rows") };
+        let points: Arc<[(f64, f64)]> = rows.iter().map(|row| (row[0], row[1])).collect();
+        if points.is_empty() {
+            return Err(mistake(wave, "rows", "this table has no rows"));
+        }
+        if let Some(before) = points.windows(2).position(|pair| pair[1].0 < pair[0].0) {
+            let problem = format!("the time in row {} is earlier than the one before it", before + 2);
+            return Err(mistake(wave, "rows", problem));
+        }
+        Ok(Self::Polyline { points, delay: 0.0, period: 0.0, cycles: 1.0 })
     }
 
     fn pulse(wave: &Resolved) -> Self {
@@ -180,7 +152,8 @@ impl Wave {
         if let Some(period) = period {
             // A pulse that outlasts its period is cut short, as in SPICE.
             let kept = points.partition_point(|point| point.0 < period);
-            let level = points.get(kept).map_or(low, |next| line(points[kept - 1], *next).value(period));
+            let level =
+                points.get(kept).map_or(low, |next| Segment::line(points[kept - 1], *next).value(period));
             points.truncate(kept);
             points.push((period, level));
         }
@@ -194,15 +167,19 @@ impl Wave {
         }
     }
 
-    fn polyline(wave: &Resolved) -> Result<Self, (&'static str, &'static str)> {
+    fn polyline(wave: &Resolved) -> Result<Self, Mistake> {
         let Entry::Points(points) = wave.entry("points") else {
             unreachable!("a checked wave has its points")
         };
-        let (first, last) = points.first().zip(points.last()).ok_or(("points", "this wave has no points"))?;
+        let (first, last) = points
+            .first()
+            .zip(points.last())
+            .ok_or_else(|| mistake(wave, "points", "this wave has no points"))?;
         let (period, cycles) = match wave.optional("repeat_from") {
             Some(from) if (first.0..last.0).contains(&from) => (last.0 - from, f64::INFINITY),
             Some(_) => {
-                return Err((
+                return Err(mistake(
+                    wave,
                     "repeat_from",
                     "the repeat must start at or after the first point, and before the last",
                 ));
@@ -212,11 +189,17 @@ impl Wave {
         Ok(Self::Polyline { points: points.clone(), delay: wave.number("delay"), period, cycles })
     }
 
+    /// Refuses noise whose grid is too fine for a run of this length.
+    pub fn check_duration(&self, duration: f64) -> Result<(), Mistake> {
+        match self {
+            Self::Noise(noise) => noise.check_duration(duration),
+            _ => Ok(()),
+        }
+    }
+
     pub fn steady_level(&self) -> Option<f64> {
         match self {
-            Self::Segments(segments) if segments.len() == 1 && segments[0].swing.is_none() => {
-                Some(segments[0].level)
-            }
+            Self::Segments(segments) if segments.len() == 1 => segments[0].steady_level(),
             _ => None,
         }
     }
@@ -232,6 +215,11 @@ impl Wave {
             Self::Segments(segments) => {
                 return segments[segments.partition_point(|segment| segment.until <= time)];
             }
+            Self::Gated(factors) => {
+                let [levels, gate] = factors.each_ref().map(|factor| factor.segment(time));
+                return Segment::steady(levels.value(time) * gate.value(time), levels.until.min(gate.until));
+            }
+            Self::Noise(noise) => return noise.segment(time),
             Self::Polyline { points, delay, period, cycles } => (points, *delay, *period, *cycles),
         };
         // Corners are always computed this one way, so a time that is a corner compares equal to it.
@@ -248,16 +236,14 @@ impl Wave {
         };
         let next = points.partition_point(|point| shifted(cycle, *point).0 <= time);
         let to = shifted(cycle, points[next]);
-        if next == 0 { Segment::steady(to.1, to.0) } else { line(shifted(cycle, points[next - 1]), to) }
+        if next == 0 {
+            Segment::steady(to.1, to.0)
+        } else {
+            Segment::line(shifted(cycle, points[next - 1]), to)
+        }
     }
 }
 
-fn line(from: (f64, f64), to: (f64, f64)) -> Segment {
-    Segment {
-        start: from.0,
-        until: to.0,
-        level: from.1,
-        slope: (to.1 - from.1) / (to.0 - from.0),
-        swing: None,
-    }
+fn mistake(wave: &Resolved, field: &str, problem: impl Into<String>) -> Mistake {
+    Mistake::new(wave.span_of(field), problem)
 }

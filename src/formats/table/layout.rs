@@ -1,0 +1,222 @@
+//! Where a table's data starts, which cell holds each column, and in what unit.
+
+use super::Problem;
+use super::lines::{Lines, Record, starts_like_a_number};
+use crate::expr::Unit;
+use crate::formats::cell;
+use crate::model::schema::{Measured, RowColumn};
+
+/// The most lines of text above the data.
+const PREAMBLE_LIMIT: usize = 1000;
+
+/// Units that headings spell out.
+const WORDS: [(&str, &str); 9] = [
+    ("seconds", "s"),
+    ("secs", "s"),
+    ("milliseconds", "ms"),
+    ("microseconds", "us"),
+    ("volts", "V"),
+    ("millivolts", "mV"),
+    ("amps", "A"),
+    ("-", ""),
+    ("1", ""),
+];
+
+pub(super) struct Layout {
+    /// The number of records above the data.
+    pub skipped: usize,
+    /// The number of cells in each row.
+    pub width: usize,
+    pub sources: Vec<Source>,
+}
+
+pub(super) struct Source {
+    pub column: RowColumn,
+    pub position: Option<usize>,
+    /// The power of ten that takes its plain numbers to SI.
+    pub decade: i32,
+}
+
+struct Heading<'a> {
+    text: &'a str,
+    /// In lower case, without spaces or punctuation.
+    name: String,
+    unit: &'a str,
+}
+
+fn one_of(unit: &str) -> String {
+    format!(
+        "1 {}",
+        WORDS.iter().find(|(word, _)| unit.eq_ignore_ascii_case(word)).map_or(unit, |(_, symbol)| symbol)
+    )
+}
+
+impl<'a> Heading<'a> {
+    /// Reads `time [ms]`, `time (ms)`, `time_ms`, `time/ms` and `time in ms`. The `(a)` of `v(a)` is no unit.
+    fn new(text: &'a str) -> Self {
+        let is_unit = |unit: &str| cell::quantity(&one_of(unit), &RowColumn::ENTRY, None).is_ok();
+        let within = |open, close| text.strip_suffix(close)?.rsplit_once(open);
+        let (name, unit) = within('[', ']')
+            .or(within('(', ')').filter(|(name, _)| !["v", "i", "V", "I"].contains(name)))
+            .or(text.rsplit_once(['_', '/', ' ']).filter(|(_, unit)| is_unit(unit)))
+            .unwrap_or((text, ""));
+        let name = name.trim_end().trim_end_matches(" in").to_lowercase();
+        Self {
+            text,
+            name: name.chars().filter(|letter| letter.is_alphanumeric()).collect(),
+            unit: unit.trim(),
+        }
+    }
+
+    /// As data frames head their row numbers.
+    fn is_index(&self) -> bool {
+        ["", "unnamed0", "index", "row"].contains(&&*self.name)
+    }
+
+    fn decade(&self, column: &RowColumn, level: Option<Unit>) -> Result<i32, String> {
+        let size = cell::quantity(&one_of(self.unit), column, level).map_err(|problem| {
+            format!("the unit in the heading `{}` does not fit: {problem}", cell::shortened(self.text))
+        })?;
+        Ok(size.log10().round() as i32)
+    }
+}
+
+/// The position of a column's heading. Its own name wins over other spellings.
+fn find(headings: &[Heading], column: &RowColumn) -> Result<Option<usize>, String> {
+    for names in [&[column.name], column.spellings] {
+        let mut found = (0..headings.len()).filter(|position| names.contains(&&*headings[*position].name));
+        match (found.next(), found.next()) {
+            (Some(_), Some(_)) => return Err(format!("more than one heading stands for `{}`", column.name)),
+            (Some(position), None) => return Ok(Some(position)),
+            _ => {}
+        }
+    }
+    Ok(None)
+}
+
+fn headings(record: &Record) -> Vec<Heading<'_>> {
+    record.cells().into_iter().map(Heading::new).collect()
+}
+
+/// How many of the columns a line names.
+fn named(record: &Record, columns: &[RowColumn]) -> usize {
+    let headings = headings(record);
+    columns.iter().filter(|column| find(&headings, column) != Ok(None)).count()
+}
+
+/// Whether this is the `,0,1,2` that pandas writes above columns that have no names.
+fn is_numbering(cells: &[&str]) -> bool {
+    cells.len() > 1
+        && cells[0].is_empty()
+        && cells[1..].iter().zip(0..).all(|(cell, index)| cell.parse() == Ok(index))
+}
+
+fn has_numbers(record: &Record) -> bool {
+    let cells = record.cells();
+    cells.iter().any(|cell| starts_like_a_number(cell)) && !is_numbering(&cells)
+}
+
+fn is_all_numbers(record: &Record) -> bool {
+    has_numbers(record) && record.cells().iter().all(|cell| cell.is_empty() || starts_like_a_number(cell))
+}
+
+impl Layout {
+    pub fn new(lines: &Lines, columns: &[RowColumn], level: Option<Unit>) -> Result<Self, Problem> {
+        let mut top: Vec<Record> = Vec::new();
+        for record in lines.records().take(PREAMBLE_LIMIT) {
+            top.push(record?);
+            if top.last().is_some_and(is_all_numbers) {
+                break;
+            }
+        }
+        // A header ends a title, whatever numbers that holds. Without one, the first number starts the data.
+        let header = (0..top.len())
+            .rev()
+            .filter(|at| !has_numbers(&top[*at]))
+            .find(|at| named(&top[*at], columns) > 0 && top[*at].cells().len() > 1);
+        let start =
+            header.map_or_else(|| top.iter().position(has_numbers).unwrap_or(top.len()), |header| header + 1);
+        let above = start.checked_sub(1).map(|above| &top[above]);
+        let remark = lines.remark().filter(|remark| start == 0 && named(remark, columns) > 0);
+        let width = top.get(start).map(|first| first.cells().len());
+        let fits = |record: &&Record| width.is_some_and(|width| record.cells().len() == width);
+        let layout = match header.and(above).or(remark.as_ref().filter(fits)).or(above.filter(fits)) {
+            Some(header) => Self::headed(header, columns, level).map_err(|problem| (header.line, problem))?,
+            None => {
+                let first = top.get(start).ok_or_else(|| {
+                    (above.map_or(1, |last| last.line), "the file has no rows of numbers".to_owned())
+                })?;
+                Self::in_order(0, first.cells().len(), columns).map_err(|problem| (first.line, problem))?
+            }
+        };
+        Ok(Self { skipped: start, ..layout })
+    }
+
+    /// The columns in their own order, after `first` cells that are not data.
+    fn in_order(first: usize, width: usize, columns: &[RowColumn]) -> Result<Self, String> {
+        cell::check_width(width - first, columns)?;
+        let entries = vec![RowColumn::ENTRY; width - first];
+        let source = |(column, position): (&RowColumn, usize)| Source {
+            column: *column,
+            position: (position < width).then_some(position),
+            decade: 0,
+        };
+        let sources =
+            if columns.is_empty() { &entries } else { columns }.iter().zip(first..).map(source).collect();
+        Ok(Self { skipped: 0, width, sources })
+    }
+
+    fn headed(header: &Record, columns: &[RowColumn], level: Option<Unit>) -> Result<Self, String> {
+        let headings = headings(header);
+        let mut layout = if columns.is_empty() || is_numbering(&header.cells()) {
+            Self::in_order(
+                usize::from(headings.first().is_some_and(Heading::is_index)),
+                headings.len(),
+                columns,
+            )?
+        } else {
+            Self::by_name(&headings, columns)?
+        };
+        for source in &mut layout.sources {
+            source.decade = source.position.map_or(Ok(0), |at| headings[at].decade(&source.column, level))?;
+        }
+        Ok(layout)
+    }
+
+    fn by_name(headings: &[Heading], columns: &[RowColumn]) -> Result<Self, String> {
+        let mut positions =
+            columns.iter().map(|column| find(headings, column)).collect::<Result<Vec<_>, _>>()?;
+        let mut spare: Vec<usize> = (0..headings.len())
+            .filter(|at| !positions.contains(&Some(*at)) && !headings[*at].is_index())
+            .collect();
+        for (column, position) in
+            columns.iter().zip(&mut positions).filter(|(_, position)| position.is_none())
+        {
+            match (column.default, &spare[..]) {
+                // A wave's values are mostly headed by the name of whatever was measured.
+                (None, [_]) if matches!(column.measured, Measured::Level) => *position = spare.pop(),
+                (None, _) => {
+                    return Err(format!(
+                        "no heading stands for `{}`; the columns are {}",
+                        column.name,
+                        cell::names(columns)
+                    ));
+                }
+                (Some(_), [unknown, ..]) => {
+                    let unknown = cell::shortened(headings[*unknown].text);
+                    return Err(format!(
+                        "the heading `{unknown}` is unknown, and might stand for `{}`; rename or remove it",
+                        column.name
+                    ));
+                }
+                (Some(_), []) => {}
+            }
+        }
+        let source = |(column, position): (&RowColumn, _)| Source { column: *column, position, decade: 0 };
+        Ok(Self {
+            skipped: 0,
+            width: headings.len(),
+            sources: columns.iter().zip(positions).map(source).collect(),
+        })
+    }
+}

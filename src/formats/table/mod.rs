@@ -1,0 +1,53 @@
+//! Files of numbers in rows, as spreadsheets, scripts and people write them.
+//!
+//! Only empty lines, comments and text above the data are passed over. Whatever else is in doubt is an error.
+
+mod layout;
+mod lines;
+mod number;
+#[cfg(test)]
+mod tests;
+
+use std::path::Path;
+
+use super::{cell, read_bytes};
+use crate::error::Error;
+use crate::expr::Unit;
+use crate::model::Rows;
+use crate::model::schema::RowColumn;
+use layout::Layout;
+use lines::Lines;
+use number::Numbers;
+
+/// A line of the file, and what is wrong with it.
+type Problem = (usize, String);
+
+/// `level` is the unit of the source that the table is for. The error names the file, the line and the cause.
+pub(super) fn read(path: &Path, columns: &[RowColumn], level: Option<Unit>) -> Result<Rows, String> {
+    let bytes = read_bytes(path).map_err(|cause| Error::read(path, cause).to_string())?;
+    parse(&encoding_rs::UTF_8.decode(&bytes).0, columns, level)
+        .map_err(|(line, problem)| format!("{}, line {line}: {problem}", path.display()))
+}
+
+fn parse(text: &str, columns: &[RowColumn], level: Option<Unit>) -> Result<Rows, Problem> {
+    let lines = Lines::new(text)?;
+    let layout = Layout::new(&lines, columns, level)?;
+    let (mut rows, mut numbers) = (Rows::empty(layout.sources.len()), Numbers::new(lines.separator, level));
+    for record in lines.records().skip(layout.skipped) {
+        let record = record?;
+        let (line, cells) = (record.line, record.cells());
+        if record.cells.len() < layout.width || cells.len() > layout.width {
+            let problem = format!(
+                "this row has {}, but the table has {} columns",
+                cell::count(cells.len()),
+                layout.width
+            );
+            return Err((line, problem));
+        }
+        for source in &layout.sources {
+            let text = source.position.and_then(|position| cells.get(position)).copied().unwrap_or("");
+            rows.numbers.push(numbers.read(text, source, line).map_err(|problem| (line, problem))?);
+        }
+    }
+    numbers.finish().map(|()| rows)
+}

@@ -1,0 +1,50 @@
+//! Tables of numbers within a model, and how a schema declares their columns.
+
+use super::schema::Measured;
+use crate::error::Span;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Rows {
+    pub width: usize,
+    /// Row after row, in SI and in the order of the schema's columns. Only a column's default can be NaN.
+    pub numbers: Vec<f64>,
+    pub span: Span,
+}
+
+impl Rows {
+    pub fn empty(width: usize) -> Self {
+        Self { width, numbers: Vec::new(), span: Span::NONE }
+    }
+
+    pub fn iter(&self) -> std::slice::ChunksExact<'_, f64> {
+        self.numbers.chunks_exact(self.width.max(1))
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct RowColumn {
+    pub name: &'static str,
+    /// Other headings that mean this column, in lower case and without spaces or punctuation.
+    pub spellings: &'static [&'static str],
+    pub measured: Measured,
+    /// A column that has one may be left out.
+    pub default: Option<f64>,
+}
+
+impl RowColumn {
+    /// Any column of a matrix.
+    pub const ENTRY: Self = Self::new("entry", Measured::Any);
+
+    pub const fn new(name: &'static str, measured: Measured) -> Self {
+        Self { name, spellings: &[], measured, default: None }
+    }
+
+    pub const fn also(self, spellings: &'static [&'static str]) -> Self {
+        Self { spellings, ..self }
+    }
+
+    #[cfg_attr(not(test), allow(dead_code))]
+    pub const fn or(self, default: f64) -> Self {
+        Self { default: Some(default), ..self }
+    }
+}
