@@ -31,7 +31,7 @@ mod wave;
 mod measure;
 
 mod store;
-pub use store::{Column, ResultFile, Status, Table, TableKind, TableLayout};
+pub use store::{Array, Column, ResultFile, Spikes, Status, Table, TableKind, TableLayout};
 
 mod plot;
 pub use plot::plot;

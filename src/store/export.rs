@@ -3,12 +3,14 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use super::{Column, Destination, ResultFile, Table, TableKind, extension};
+use super::{Column, Destination, ResultFile, Spikes, Table, TableKind, extension, spikes};
 use crate::error::{Error, Result};
 
 /// Tables are stored by column and exported by row, so they pass through memory in blocks of this many numbers.
 const BLOCK: usize = 1 << 21;
 const MOST_ROWS: usize = 8192;
+
+type CsvFile = io::BufWriter<std::fs::File>;
 
 pub(super) fn export(result: &ResultFile, path: &Path) -> Result<Vec<PathBuf>> {
     let export = match extension(path).as_str() {
@@ -17,7 +19,14 @@ pub(super) fn export(result: &ResultFile, path: &Path) -> Result<Vec<PathBuf>> {
         _ => return Err(Error::input(format!("cannot export to {}: use .csv or .raw", path.display()))),
     };
     if result.tables().iter().all(|table| table.rows() == 0) {
-        return Err(Error::input(format!("{} holds no values to export", result.path().display())));
+        let stored = result.path().display();
+        if result.spikes().is_empty() {
+            return Err(Error::input(format!("{stored} holds no values to export")));
+        } else if extension(path) == "raw" {
+            return Err(Error::input(format!(
+                "{stored} holds only spikes, which a rawfile cannot; use .csv"
+            )));
+        }
     }
     export(result, path)?.into_iter().map(Destination::commit).collect()
 }
@@ -30,70 +39,117 @@ fn each_row(
 ) -> Result<()> {
     let (signals, parts) = (table.layout().signals.len(), table.layout().kind.parts());
     let mut values = Vec::new();
-    for rows in table.blocks((BLOCK / (signals * parts + 1)).min(MOST_ROWS)) {
-        let columns =
-            (0..signals).map(|signal| table.read(signal, rows.clone())).collect::<Result<Vec<_>>>()?;
+    let neurons = table.arrays().iter().map(|array| array.neurons.len());
+    let widths: Vec<usize> = std::iter::repeat_n(parts, signals).chain(neurons).collect();
+    let width = widths.iter().copied().fold(1, usize::saturating_add);
+    for rows in table.blocks((BLOCK / width).min(MOST_ROWS)) {
+        let arrays = (0..table.arrays().len()).map(|array| table.read_array(array, rows.clone()));
+        let columns = (0..signals)
+            .map(|signal| table.read(signal, rows.clone()))
+            .chain(arrays)
+            .collect::<Result<Vec<_>>>()?;
         for (at, axis) in table.read_axis(rows.clone())?.into_iter().enumerate() {
             values.clear();
-            values.extend(columns.iter().flat_map(|column| &column[at * parts..][..parts]));
+            values.extend(
+                columns.iter().zip(&widths).flat_map(|(column, &width)| &column[at * width..][..width]),
+            );
             write(rows.start + at, axis, &values).map_err(|cause| Error::write(path, cause))?;
         }
     }
     Ok(())
 }
 
+/// The columns of a table after its axes: each signal, and then each neuron of each array.
+fn value_columns(table: &Table) -> impl Iterator<Item = Column> {
+    let arrays = table.arrays().iter();
+    let neurons = arrays.flat_map(|array| array.neurons.clone().map(|neuron| array.neuron_column(neuron)));
+    table.layout().signals.iter().cloned().chain(neurons)
+}
+
 fn export_csv(result: &ResultFile, first: &Path) -> Result<Vec<Destination>> {
     let mut written = Vec::new();
-    for table in result.tables() {
+    let mut add = |name: &str, write: &dyn Fn(&mut CsvFile, &Path) -> Result<()>| {
         let destination = if written.is_empty() {
             Destination::replacing(first, &[result.path().to_owned()])?
         } else {
             let [stem, extension] =
                 [first.file_stem(), first.extension()].map(|part| part.unwrap_or_default().to_string_lossy());
-            Destination::fresh(
-                first.parent().unwrap_or(first),
-                &format!("{stem}.{}", table.name()),
-                &extension,
-            )?
+            Destination::fresh(first.parent().unwrap_or(first), &format!("{stem}.{name}"), &extension)?
         };
-        let path = destination.path().to_owned();
-        let fail = |cause: io::Error| Error::write(&path, cause);
+        let fail = |cause| Error::write(destination.path(), cause);
         let mut file = destination.open().map_err(fail)?;
-        let mut header = csv::Writer::from_writer(&mut file);
-        header
-            .write_record(headings(table))
-            .map_err(io::Error::from)
-            .and_then(|()| header.flush())
-            .map_err(fail)?;
-        drop(header);
-        let has_axis = table.layout().kind != TableKind::OperatingPoint;
-        let mut digits = zmij::Buffer::new();
-        each_row(table, &path, |row, axis, values| {
-            let axes = table.outer_value(row).into_iter().chain(has_axis.then_some(axis));
-            let mut separator: &[u8] = b"";
-            for number in axes.chain(values.iter().copied()) {
-                file.write_all(std::mem::replace(&mut separator, b","))?;
-                file.write_all(digits.format(number).as_bytes())?;
-            }
-            file.write_all(b"\n")
-        })?;
+        write(&mut file, destination.path())?;
         file.flush().map_err(fail)?;
         written.push(destination);
+        Ok::<_, Error>(())
+    };
+    for table in result.tables() {
+        add(table.name(), &|file, path| table_csv(table, file, path))?;
+    }
+    if !result.spikes().is_empty() {
+        add(spikes::GROUP, &|file, path| spikes_csv(result.spikes(), file, path))?;
     }
     Ok(written)
 }
 
+/// A line of texts, quoted as they need to be, without its end.
+fn cells(texts: impl IntoIterator<Item = String>) -> io::Result<Vec<u8>> {
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    writer.write_record(texts)?;
+    let mut line = writer.into_inner().map_err(csv::IntoInnerError::into_error)?;
+    line.pop();
+    Ok(line)
+}
+
+/// A spreadsheet would run some cells as formulas; an apostrophe marks them as text.
+fn guarded(name: &str) -> String {
+    let guard = if name.trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" };
+    format!("{guard}{name}")
+}
+
+fn table_csv(table: &Table, file: &mut CsvFile, path: &Path) -> Result<()> {
+    (cells(headings(table)).and_then(|line| file.write_all(&line)).and_then(|()| file.write_all(b"\n")))
+        .map_err(|cause| Error::write(path, cause))?;
+    let has_axis = table.layout().kind != TableKind::OperatingPoint;
+    let mut digits = zmij::Buffer::new();
+    each_row(table, path, |row, axis, values| {
+        let axes = table.outer_value(row).into_iter().chain(has_axis.then_some(axis));
+        let mut separator: &[u8] = b"";
+        for number in axes.chain(values.iter().copied()) {
+            file.write_all(std::mem::replace(&mut separator, b","))?;
+            file.write_all(digits.format(number).as_bytes())?;
+        }
+        file.write_all(b"\n")
+    })
+}
+
+fn spikes_csv(populations: &[Spikes], file: &mut CsvFile, path: &Path) -> Result<()> {
+    let fail = |cause| Error::write(path, cause);
+    writeln!(file, "population,neuron,time [s]").map_err(fail)?;
+    let mut digits = zmij::Buffer::new();
+    for spikes in populations {
+        let name = cells([guarded(spikes.population())]).map_err(fail)?;
+        for block in spikes.blocks(8 * spikes::CAPACITY) {
+            for (time, neuron) in spikes.read(block)? {
+                file.write_all(&name).map_err(fail)?;
+                writeln!(file, ",{neuron},{}", digits.format(time)).map_err(fail)?;
+            }
+        }
+    }
+    Ok(())
+}
+
 fn headings(table: &Table) -> Vec<String> {
     let heading = |Column { name, unit }: &Column, part: &str| {
-        // A spreadsheet would run such a cell as a formula; the apostrophe marks it as text.
-        let guard = if name.trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" };
-        if unit.is_empty() { format!("{guard}{name}{part}") } else { format!("{guard}{name}{part} [{unit}]") }
+        let name = guarded(name);
+        if unit.is_empty() { format!("{name}{part}") } else { format!("{name}{part} [{unit}]") }
     };
     let layout = table.layout();
     let axis = (layout.kind != TableKind::OperatingPoint).then_some(&layout.axis);
     let axes = layout.outer.iter().map(|(column, _)| column).chain(axis).map(|column| heading(column, ""));
     let parts: &[&str] = if layout.kind.parts() == 2 { &[" real", " imaginary"] } else { &[""] };
-    let signals = layout.signals.iter().flat_map(|column| parts.iter().map(|part| heading(column, part)));
+    let signals =
+        value_columns(table).flat_map(|column| parts.iter().map(move |part| heading(&column, part)));
     axes.chain(signals).collect()
 }
 
@@ -131,7 +187,8 @@ fn raw_header(file: &mut impl Write, title: &str, table: &Table) -> io::Result<(
     };
     let axis = (layout.kind != TableKind::OperatingPoint).then_some(&layout.axis);
     let outer = layout.outer.iter().map(|(column, _)| column);
-    let columns: Vec<&Column> = axis.into_iter().chain(&layout.signals).chain(outer).collect();
+    let columns: Vec<Column> =
+        axis.into_iter().cloned().chain(value_columns(table)).chain(outer.cloned()).collect();
     writeln!(file, "Title: {}\nDate: unknown\nPlotname: {name}\nFlags: {flags}", fitted(title, " "))?;
     writeln!(file, "No. Variables: {}\nNo. Points: {}\nVariables:", columns.len(), table.rows())?;
     for (index, column) in columns.into_iter().enumerate() {

@@ -1,10 +1,17 @@
 //! The words of the file format, shared by its writer and its reader.
 
 use std::fmt::{self, Write};
+use std::ops::Range;
 
 use foldhash::HashSet;
 
 pub(super) const FORMAT_VERSION: u64 = 1;
+
+/// Ranges of at most `size` that cover `0..count`.
+pub(super) fn blocks(count: usize, size: usize) -> impl Iterator<Item = Range<usize>> {
+    let size = size.max(1);
+    (0..count).step_by(size).map(move |start| start..count.min(start.saturating_add(size)))
+}
 
 /// How a run ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -2,23 +2,13 @@
 
 use super::backend::{Data, Fallible, Sink, Source, Value};
 use super::layout::{Column, Names};
-use super::stream::Members;
-use super::table::Member;
+use super::members::{Member, Members, named_group, units_of};
 use crate::measure::{Outcome, Reading, Series};
 
 pub(super) const GROUP: &str = "measures";
 
-fn units_of(field: &str) -> String {
-    format!("{field}.units")
-}
-
 pub(super) fn write<S: Sink>(sink: &mut S, names: &mut Names, outcome: &Outcome) -> Fallible {
-    let stored = names.assign(&outcome.name);
-    let group = format!("{GROUP}/{stored}");
-    sink.group(&group)?;
-    if stored != outcome.name {
-        sink.annotate(&group, "long_name", &Value::text(&outcome.name))?;
-    }
+    let group = named_group(sink, GROUP, names, &outcome.name)?;
     for (field, reading) in &outcome.fields {
         match reading {
             Reading::Number { value, unit } => {

@@ -1,19 +1,24 @@
 //! Result files, their exports, and the safe way to write any file. `docs/results.md` gives the layout.
 
+mod array;
 mod backend;
 mod destination;
 mod export;
 mod layout;
 mod measures;
+mod members;
 mod reader;
+mod spikes;
 mod stream;
 mod table;
 #[cfg(test)]
 pub(crate) mod tests;
 mod writer;
 
+pub use array::Array;
 pub(crate) use destination::{Destination, extension};
 pub use layout::{Column, Status, TableKind, TableLayout};
 pub use reader::ResultFile;
+pub use spikes::Spikes;
 pub use table::Table;
 pub(crate) use writer::{Header, ResultWriter};

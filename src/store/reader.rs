@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use super::backend::{Fallible, ROOT, Source, Value, chosen};
 use super::layout::{FORMAT_VERSION, Status, TableKind};
-use super::{Table, export, measures};
+use super::{Spikes, Table, export, measures, spikes};
 use crate::error::{Error, Result};
 use crate::measure::Outcome;
 
@@ -30,10 +30,11 @@ pub struct ResultFile {
     notes: Vec<String>,
     measures: Vec<Outcome>,
     tables: Vec<Table>,
+    spikes: Vec<Spikes>,
 }
 
 impl ResultFile {
-    /// Reads everything but the values of the tables.
+    /// Reads everything but the values of the tables and the spikes.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         Self::open_with(path.as_ref(), chosen::open)
     }
@@ -82,10 +83,15 @@ impl ResultFile {
             notes: if let Some(Value::Texts(notes)) = root.get("notes") { notes.clone() } else { Vec::new() },
             measures: Vec::new(),
             tables: Vec::new(),
+            spikes: Vec::new(),
         };
         for name in source.members(ROOT)? {
             if let Some(kind) = TableKind::of_group(&name) {
                 result.tables.push(Table::open(result.path.clone(), source.clone(), name, kind)?);
+            } else if name == spikes::GROUP {
+                for population in source.members(&name)? {
+                    result.spikes.push(Spikes::open(result.path.clone(), source.clone(), &population)?);
+                }
             } else if name == measures::GROUP {
                 for measure in source.members(&name)? {
                     result.measures.push(measures::read(&*source, &measure)?);
@@ -145,9 +151,15 @@ impl ResultFile {
         self.tables.iter().find(|table| table.name() == name)
     }
 
+    /// The spikes of each recorded population.
+    pub fn spikes(&self) -> &[Spikes] {
+        &self.spikes
+    }
+
     /// Writes the tables as `.csv` or as ngspice's `.raw`, by the extension, and returns the files written.
     ///
     /// A CSV file holds one table: the first goes to `OUT.csv`, and the others to `OUT.ac.csv` and so on.
+    /// Spikes count as a last table, `OUT.spikes.csv`, which a rawfile cannot hold.
     pub fn export(&self, path: impl AsRef<Path>) -> Result<Vec<PathBuf>> {
         export::export(self, path.as_ref())
     }

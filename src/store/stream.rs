@@ -2,10 +2,16 @@
 //!
 //! Rows gather in a buffer of bounded size, column by column. A table that ends before the buffer fills becomes
 //! plain contiguous datasets. Otherwise each bufferful becomes one chunk of every dataset. In a nested sweep a
-//! chunk is a number of whole sweeps or, if one sweep overfills the buffer, a part of one.
+//! chunk is a number of whole sweeps or, if one sweep overfills the buffer, a part of one. An array's
+//! chunk is whole rows.
 
-use super::backend::{Chunking, Data, Fallible, Sink, storable};
-use super::layout::{Column, Names, TableKind, TableLayout};
+use super::array::{self, Array};
+use super::backend::{Chunking, Data, Fallible, Sink};
+use super::layout::{TableKind, TableLayout};
+use super::members::Members;
+
+/// How many of the arrays' numbers to buffer, unless one row has more.
+const ARRAY_NUMBERS: usize = 1 << 17;
 
 /// How many rows of so many numbers to buffer.
 ///
@@ -16,63 +22,12 @@ fn capacity(width: usize) -> usize {
     rows_in(4).clamp(rows_in(24).clamp(32, 256), 8192)
 }
 
-/// Fills a group with datasets, each named and labelled after a column. Scales come first, slowest axis first.
-pub(super) struct Members<'a, S: Sink> {
-    pub sink: &'a mut S,
-    group: &'a str,
-    names: Names,
-    pub scales: Vec<S::Dataset>,
-}
-
-impl<'a, S: Sink> Members<'a, S> {
-    pub fn new(sink: &'a mut S, group: &'a str) -> Self {
-        Self { sink, group, names: Names::default(), scales: Vec::new() }
-    }
-
-    fn labelled(
-        &mut self,
-        column: &Column,
-        create: impl FnOnce(&mut S, &str) -> Fallible<S::Dataset>,
-    ) -> Fallible<(S::Dataset, String)> {
-        let stored = self.names.assign(&column.name);
-        let dataset = create(self.sink, &format!("{}/{stored}", self.group))?;
-        if !column.unit.is_empty() {
-            self.sink.label(&dataset, "units", &storable(&column.unit))?;
-        }
-        if stored != column.name {
-            self.sink.label(&dataset, "long_name", &storable(&column.name))?;
-        }
-        Ok((dataset, stored))
-    }
-
-    pub fn scale(
-        &mut self,
-        column: &Column,
-        create: impl FnOnce(&mut S, &str) -> Fallible<S::Dataset>,
-    ) -> Fallible {
-        let (mut dataset, stored) = self.labelled(column, create)?;
-        self.sink.make_scale(&mut dataset, &stored)?;
-        self.scales.push(dataset);
-        Ok(())
-    }
-
-    pub fn signal(
-        &mut self,
-        column: &Column,
-        create: impl FnOnce(&mut S, &str) -> Fallible<S::Dataset>,
-    ) -> Fallible<S::Dataset> {
-        let (dataset, _) = self.labelled(column, create)?;
-        if !self.scales.is_empty() {
-            self.sink.attach(&dataset, &self.scales)?;
-        }
-        Ok(dataset)
-    }
-}
-
-/// The axis and then each signal, `stride` numbers apart.
 struct Buffer {
+    /// The axis and then each signal, `stride` numbers apart.
     numbers: Vec<f64>,
     stride: usize,
+    /// Each array's width, and its rows.
+    arrays: Vec<(usize, Vec<f64>)>,
 }
 
 impl Buffer {
@@ -82,11 +37,29 @@ impl Buffer {
         column[filled.min(length)..].fill(f64::NAN);
         column
     }
+
+    /// An array's rows, and NaN to make `length` of them.
+    fn array(&mut self, place: usize, length: usize) -> &[f64] {
+        let (width, rows) = &mut self.arrays[place];
+        rows.resize(length * *width, f64::NAN);
+        rows
+    }
+}
+
+/// What one dataset of a table holds. Signals and arrays are each counted from zero.
+#[derive(Clone, Copy)]
+enum Part {
+    Axis,
+    Signal(usize),
+    Array(usize),
 }
 
 pub(super) struct Stream<S: Sink> {
     group: String,
     layout: TableLayout,
+    arrays: Vec<Array>,
+    /// The numbers in a row, without the axis.
+    width: usize,
     compress: bool,
     buffer: Buffer,
     /// Rows that fill the buffer, rows in it, and rows that have left it.
@@ -96,12 +69,12 @@ pub(super) struct Stream<S: Sink> {
     /// A nested sweep's first axis value, and the rows in one sweep once that value has come round again.
     first: f64,
     sweep: Option<usize>,
-    /// The axis and then each signal, once the table is known to be chunked.
-    datasets: Vec<S::Dataset>,
+    /// Present once the table is known to be chunked.
+    datasets: Vec<(Part, S::Dataset)>,
 }
 
 impl<S: Sink> Stream<S> {
-    pub fn new(group: String, layout: TableLayout, compress: bool) -> Fallible<Self> {
+    pub fn new(group: String, layout: TableLayout, mut arrays: Vec<Array>, compress: bool) -> Fallible<Self> {
         if layout
             .outer
             .as_ref()
@@ -110,18 +83,28 @@ impl<S: Sink> Stream<S> {
             return Err("an outer axis needs a DC sweep and at least one value".into());
         }
         let (columns, parts) = (layout.signals.len() + 1, layout.kind.parts());
+        if !arrays.is_empty() && layout.kind != TableKind::Traces {
+            return Err("only traces can hold arrays".into());
+        }
+        arrays.retain(|array| !array.neurons.is_empty());
+        let neurons: usize = arrays.iter().map(|array| array.neurons.len()).sum();
         let capacity = match layout.kind {
             TableKind::OperatingPoint => 1,
-            _ => capacity(parts * columns),
+            _ => (ARRAY_NUMBERS / neurons.max(1)).clamp(1, capacity(parts * columns)),
         };
         // An odd number of cache lines, or a row's values would all compete for one set of the cache.
         let stride = ((capacity * parts).div_ceil(8) | 1) * 8;
         // Zeroed memory comes untouched from the system, so a short table pays only for the pages it uses.
-        let buffer = Buffer { numbers: vec![0.0; stride * columns], stride };
+        let numbers = vec![0.0; stride * columns];
+        let widths = arrays.iter().map(|array| array.neurons.len());
+        let rows = widths.map(|width| (width, Vec::with_capacity(width * capacity))).collect();
+        let buffer = Buffer { numbers, stride, arrays: rows };
         let datasets = Vec::new();
         Ok(Self {
             group,
+            width: layout.signals.len() * parts + neurons,
             layout,
+            arrays,
             compress,
             buffer,
             capacity,
@@ -136,7 +119,7 @@ impl<S: Sink> Stream<S> {
     #[inline]
     pub fn push(&mut self, sink: &mut S, axis: f64, values: &[f64]) -> Fallible {
         let parts = self.layout.kind.parts();
-        if values.len() != self.layout.signals.len() * parts {
+        if values.len() != self.width {
             return Err(format!("a row of {} numbers does not fit /{}", values.len(), self.group).into());
         }
         if self.layout.outer.is_some() {
@@ -145,7 +128,12 @@ impl<S: Sink> Stream<S> {
         if self.held == self.capacity {
             self.spill(sink)?;
         }
-        let Buffer { numbers, stride } = &mut self.buffer;
+        let Buffer { numbers, stride, arrays } = &mut self.buffer;
+        let (values, mut rest) = values.split_at(self.layout.signals.len() * parts);
+        for (width, rows) in arrays {
+            rows.extend_from_slice(&rest[..*width]);
+            rest = &rest[*width..];
+        }
         numbers[self.held] = axis;
         let mut at = self.held * parts;
         if parts == 1 {
@@ -184,26 +172,31 @@ impl<S: Sink> Stream<S> {
         if sweep > self.capacity { self.spill(sink) } else { Ok(()) }
     }
 
-    /// Creates every dataset with `create`, which is told the column's index.
+    /// Creates every dataset with `create`, which is told what it holds.
     fn create(
         &mut self,
         sink: &mut S,
         keep: bool,
-        mut create: impl FnMut(&mut S, &str, &mut Buffer, usize) -> Fallible<S::Dataset>,
+        mut create: impl FnMut(&mut S, &str, &mut Buffer, Part) -> Fallible<S::Dataset>,
     ) -> Fallible {
-        let Self { layout, buffer, datasets, .. } = self;
+        let Self { layout, arrays, buffer, datasets, .. } = self;
         let mut members = Members::new(sink, &self.group);
         if let Some((column, values)) = &layout.outer {
             members.scale(column, |sink, path| sink.contiguous(path, &[values.len()], Data::Real(values)))?;
         }
         if layout.kind != TableKind::OperatingPoint {
-            members.scale(&layout.axis, |sink, path| create(sink, path, buffer, 0))?;
+            members.scale(&layout.axis, |sink, path| create(sink, path, buffer, Part::Axis))?;
         }
-        for (column, index) in layout.signals.iter().zip(1..) {
-            let dataset = members.signal(column, |sink, path| create(sink, path, buffer, index))?;
-            datasets.extend(keep.then_some(dataset));
+        for (place, column) in layout.signals.iter().enumerate() {
+            let part = Part::Signal(place);
+            let dataset = members.signal(column, |sink, path| create(sink, path, buffer, part))?;
+            datasets.extend(keep.then_some((part, dataset)));
         }
-        datasets.splice(..0, members.scales.pop());
+        let arrays = array::create(&mut members, arrays, |sink, path, place| {
+            create(sink, path, buffer, Part::Array(place))
+        })?;
+        datasets.extend((0..).map(Part::Array).zip(arrays));
+        datasets.splice(..0, members.scales.pop().map(|axis| (Part::Axis, axis)));
         Ok(())
     }
 
@@ -224,30 +217,46 @@ impl<S: Sink> Stream<S> {
         let width = self.sweep.map_or(capacity, |sweep| sweep.min(capacity));
         let height = capacity / width;
         let place = self.per_axis(stored / length / height, stored % length / width);
-        let axis = Chunking { shape: vec![length], chunk: vec![width], complex: false, compress };
-        let shape = self.per_axis(self.sweeps(), length);
-        let signal = Chunking { shape, chunk: self.per_axis(height, width), complex: parts == 2, compress };
-        let write = |sink: &mut S, dataset: &S::Dataset, buffer: &mut Buffer, index| match index {
-            0 if stored >= length => Ok(()),
-            0 => sink.write_chunk(dataset, &axis, &[stored / width], buffer.column(0, held, width)),
-            _ => sink.write_chunk(
-                dataset,
-                &signal,
-                &place,
-                buffer.column(index, held * parts, capacity * parts),
-            ),
+        let axis = Chunking { shape: vec![length], chunk: vec![width], growing_axis: 0, compress };
+        let (shape, chunk) = (self.per_axis(self.sweeps(), length), self.per_axis(height, width));
+        let signal = Chunking { growing_axis: shape.len() - 1, shape, chunk, compress };
+        let array = |&(neurons, _): &(usize, _)| Chunking {
+            shape: vec![length, neurons],
+            chunk: vec![capacity, neurons],
+            growing_axis: 0,
+            compress,
+        };
+        let arrays: Vec<_> = self.buffer.arrays.iter().map(array).collect();
+        let write = |sink: &mut S, dataset: &S::Dataset, buffer: &mut Buffer, part| match part {
+            Part::Axis if stored >= length => Ok(()),
+            Part::Axis => {
+                sink.write_chunk(dataset, &axis, &[stored / width], Data::Real(buffer.column(0, held, width)))
+            }
+            Part::Signal(index) => {
+                let values = buffer.column(index + 1, held * parts, capacity * parts);
+                sink.write_chunk(dataset, &signal, &place, signal_data(parts, values))
+            }
+            Part::Array(index) => {
+                let rows = Data::Real(buffer.array(index, capacity));
+                sink.write_chunk(dataset, &arrays[index], &[stored / capacity, 0], rows)
+            }
         };
         if stored == 0 {
-            self.create(sink, true, |sink, path, buffer, index| {
-                let dataset = sink.chunked(path, if index == 0 { &axis } else { &signal })?;
-                write(sink, &dataset, buffer, index)?;
+            self.create(sink, true, |sink, path, buffer, part| {
+                let dataset = match part {
+                    Part::Axis => sink.chunked(path, &axis, Data::Real(&[])),
+                    Part::Signal(_) => sink.chunked(path, &signal, signal_data(parts, &[])),
+                    Part::Array(index) => sink.chunked(path, &arrays[index], Data::Real(&[])),
+                }?;
+                write(sink, &dataset, buffer, part)?;
                 Ok(dataset)
             })?;
         } else {
-            for (index, dataset) in self.datasets.iter().enumerate() {
-                write(sink, dataset, &mut self.buffer, index)?;
+            for (part, dataset) in &self.datasets {
+                write(sink, dataset, &mut self.buffer, *part)?;
             }
         }
+        self.buffer.arrays.iter_mut().for_each(|(_, rows)| rows.clear());
         self.stored += std::mem::take(&mut self.held);
         Ok(())
     }
@@ -268,10 +277,20 @@ impl<S: Sink> Stream<S> {
         }
         let parts = self.layout.kind.parts();
         let shape = if is_point { Vec::new() } else { self.per_axis(self.sweeps(), length) };
-        self.create(sink, false, |sink, path, buffer, index| match (index, parts) {
-            (0, _) => sink.contiguous(path, &[length], Data::Real(buffer.column(0, length, length))),
-            (_, 1) => sink.contiguous(path, &shape, Data::Real(buffer.column(index, held, held))),
-            _ => sink.contiguous(path, &shape, Data::Complex(buffer.column(index, 2 * held, 2 * held))),
+        self.create(sink, false, |sink, path, buffer, part| match part {
+            Part::Axis => sink.contiguous(path, &[length], Data::Real(buffer.column(0, length, length))),
+            Part::Signal(index) => {
+                let values = buffer.column(index + 1, held * parts, held * parts);
+                sink.contiguous(path, &shape, signal_data(parts, values))
+            }
+            Part::Array(index) => {
+                let (neurons, rows) = &buffer.arrays[index];
+                sink.contiguous(path, &[held, *neurons], Data::Real(rows))
+            }
         })
     }
+}
+
+fn signal_data(parts: usize, values: &[f64]) -> Data<'_> {
+    if parts == 2 { Data::Complex(values) } else { Data::Real(values) }
 }

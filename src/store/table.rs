@@ -4,43 +4,11 @@ use std::ops::Range;
 use std::path::Path;
 use std::rc::Rc;
 
-use super::backend::{Description, Fallible, Source};
-use super::layout::{Column, TableKind, TableLayout};
+use super::Array;
+use super::backend::{Fallible, Source};
+use super::layout::{TableKind, TableLayout, blocks};
+use super::members::Member;
 use crate::error::{Error, Mistake, Result, Span};
-
-/// A dataset in a group.
-pub(super) struct Member {
-    path: String,
-    pub column: Column,
-    pub shape: Vec<usize>,
-    pub is_scale: bool,
-}
-
-impl Member {
-    pub fn list(source: &dyn Source, group: &str) -> Fallible<Vec<Self>> {
-        let describe = |stored: String| {
-            let path = format!("{group}/{stored}");
-            let Description { shape, is_scale, attributes } = source.describe(&path)?;
-            let name = attributes.text("long_name").unwrap_or(&stored);
-            let column = Column::new(name, attributes.text("units").unwrap_or_default());
-            Ok(Self { path, column, shape, is_scale })
-        };
-        source.members(group)?.into_iter().map(describe).collect()
-    }
-
-    /// All of a list of real numbers.
-    pub fn values(&self, source: &dyn Source) -> Fallible<Vec<f64>> {
-        match self.shape[..] {
-            [0] => Ok(Vec::new()),
-            [length] => source.read(&self.path, &[0], &[length], false),
-            _ => Err(self.misfit()),
-        }
-    }
-
-    pub fn misfit(&self) -> Box<dyn std::error::Error> {
-        format!("the shape of /{} does not match the axes of its group", self.path).into()
-    }
-}
 
 /// The signals of one analysis. Values are read from the file when they are asked for.
 ///
@@ -53,6 +21,8 @@ pub struct Table {
     layout: TableLayout,
     axis: Option<String>,
     signals: Vec<String>,
+    arrays: Vec<Array>,
+    array_paths: Vec<String>,
     /// The length of the axis.
     length: usize,
 }
@@ -64,8 +34,14 @@ impl Table {
         name: String,
         kind: TableKind,
     ) -> Fallible<Self> {
-        let (mut scales, signals): (Vec<_>, Vec<_>) =
+        let (mut scales, mut signals): (Vec<_>, Vec<_>) =
             Member::list(&*source, &name)?.into_iter().partition(|member| member.is_scale);
+        let mut arrays = Vec::new();
+        if kind == TableKind::Traces {
+            // Those after time are the arrays' neurons.
+            scales.truncate(1);
+            arrays.extend(signals.extract_if(.., |signal| signal.shape.len() == 2));
+        }
         let shape: Vec<usize> = scales.iter().flat_map(|scale| scale.shape.clone()).collect();
         let ranks = match kind {
             TableKind::OperatingPoint => 0..=0,
@@ -86,7 +62,9 @@ impl Table {
         };
         let (paths, signals) = signals.into_iter().map(|signal| (signal.path, signal.column)).unzip();
         let layout = TableLayout { kind, axis: axis.unwrap_or_default(), outer, signals };
-        Ok(Self { file, source, name, layout, axis: axis_path, signals: paths, length })
+        let array_paths = arrays.iter().map(|member| member.path.clone()).collect();
+        let arrays = arrays.iter().map(|member| Array::read(member, length)).collect::<Fallible<_>>()?;
+        Ok(Self { file, source, name, layout, axis: axis_path, signals: paths, arrays, array_paths, length })
     }
 
     /// The name of its group, such as `traces` or `ac_2`.
@@ -139,10 +117,24 @@ impl Table {
         self.gather(rows, |start, count| self.source.read(path, &start[unused..], &count[unused..], complex))
     }
 
+    /// The variables that it holds for many neurons at once. Only traces have any.
+    pub fn arrays(&self) -> &[Array] {
+        &self.arrays
+    }
+
+    /// Some rows of an array, given by its place in [`Self::arrays`]. Each row has a value for each neuron.
+    pub fn read_array(&self, array: usize, rows: Range<usize>) -> Result<Vec<f64>> {
+        let absent = || Error::input(format!("/{} has no array number {array}", self.name));
+        let path = self.array_paths.get(array).ok_or_else(absent)?;
+        let width = self.arrays[array].neurons.len();
+        self.gather(rows, |[_, start], [_, count]| {
+            self.source.read(path, &[start, 0], &[count, width], false)
+        })
+    }
+
     /// Ranges of at most `size` rows that cover the table.
     pub fn blocks(&self, size: usize) -> impl Iterator<Item = Range<usize>> + use<> {
-        let (rows, size) = (self.rows(), size.max(1));
-        (0..rows).step_by(size).map(move |start| start..rows.min(start.saturating_add(size)))
+        blocks(self.rows(), size)
     }
 
     /// The outer value of a row of a nested sweep.

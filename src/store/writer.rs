@@ -1,11 +1,13 @@
 //! Writing a result file.
 
+use std::ops::Range;
 use std::path::PathBuf;
 
 use super::backend::{Fallible, ROOT, Sink, Value, chosen, storable};
 use super::layout::{FORMAT_VERSION, Names, Status, TableKind, TableLayout};
+use super::spikes::SpikeStream;
 use super::stream::Stream;
-use super::{Destination, measures};
+use super::{Array, Destination, measures};
 use crate::error::{Error, Result};
 use crate::measure::Outcome;
 
@@ -26,6 +28,7 @@ pub(crate) type ResultWriter = Writer<chosen::File>;
 pub(crate) struct Writer<S: Sink> {
     // In this order, so that the file is closed before it is removed.
     table: Option<Stream<S>>,
+    spikes: Vec<SpikeStream<S>>,
     sink: S,
     destination: Destination,
     compress: bool,
@@ -52,6 +55,7 @@ impl<S: Sink> Writer<S> {
         let compress = header.compress;
         Ok(Self {
             table: None,
+            spikes: Vec::new(),
             sink,
             destination,
             compress,
@@ -71,12 +75,17 @@ impl<S: Sink> Writer<S> {
 
     /// Starts a table, after ending any that is open.
     pub fn begin(&mut self, layout: TableLayout) -> Result<()> {
+        self.begin_traces(layout, Vec::new())
+    }
+
+    /// Starts a table whose rows hold the signals and then each array. An array of no neurons is left out.
+    pub fn begin_traces(&mut self, layout: TableLayout, arrays: Vec<Array>) -> Result<()> {
         self.end_table()?;
         let group = layout.kind.group(self.kinds.iter().filter(|kind| **kind == layout.kind).count());
         self.kinds.push(layout.kind);
         self.attempt(|writer| {
             writer.sink.group(&group)?;
-            writer.table = Some(Stream::new(group, layout, writer.compress)?);
+            writer.table = Some(Stream::new(group, layout, arrays, writer.compress)?);
             Ok(())
         })
     }
@@ -96,6 +105,33 @@ impl<S: Sink> Writer<S> {
         self.attempt(|Self { table, sink, .. }| table.take().map_or(Ok(()), |table| table.end(sink)))
     }
 
+    /// Starts the spikes of populations with these names and sizes, recorded over `span` seconds.
+    pub fn begin_spikes(&mut self, populations: &[(String, usize)], span: Range<f64>) -> Result<()> {
+        self.attempt(|Self { sink, spikes, compress, .. }| {
+            if !spikes.is_empty() {
+                return Err("a result holds the spikes of only one run".into());
+            }
+            *spikes = SpikeStream::begin(sink, populations, span, *compress)?;
+            Ok(())
+        })
+    }
+
+    /// Adds the neurons of a population that fired at `time` seconds, which never decreases.
+    #[inline]
+    pub fn push_spikes(&mut self, population: usize, time: f64, neurons: &[u32]) -> Result<()> {
+        self.attempt(|Self { sink, spikes, .. }| {
+            spikes
+                .get_mut(population)
+                .ok_or("the population is not being recorded")?
+                .push(sink, time, neurons)
+        })
+    }
+
+    /// Says where a run stopped early, so that the rest of the span is not taken for silence.
+    pub fn stop_spikes_at(&mut self, time: f64) {
+        self.spikes.iter_mut().for_each(|population| population.stop_at(time));
+    }
+
     /// Adds measures to any written before.
     pub fn write_measures(&mut self, outcomes: &[Outcome]) -> Result<()> {
         self.attempt(|Self { sink, measures: names, .. }| {
@@ -108,11 +144,12 @@ impl<S: Sink> Writer<S> {
         })
     }
 
-    /// Ends any open table and commits the file, under a new `.partial` name unless it is complete.
+    /// Ends any open table and spikes, and commits the file, under a new `.partial` name unless it is complete.
     pub fn finish(mut self, status: Status, notes: &[String]) -> Result<PathBuf> {
         self.end_table()?;
-        let Self { mut sink, destination, .. } = self;
+        let Self { mut sink, destination, spikes, .. } = self;
         let close = || {
+            spikes.into_iter().try_for_each(|population| population.end(&mut sink))?;
             sink.annotate(ROOT, "status", &Value::text(status.as_str()))?;
             if !notes.is_empty() {
                 sink.annotate(

@@ -54,6 +54,18 @@ fn list<T: H5Type>(owner: &Location, name: &str, values: &[T]) -> Fallible {
     Ok(owner.new_attr::<T>().shape(values.len()).create(name)?.write_raw(values)?)
 }
 
+fn attribute(owner: &Location, name: &str, value: &Value) -> Fallible {
+    match value {
+        Value::Number(number) => scalar(owner, name, number),
+        Value::Count(count) => scalar(owner, name, count),
+        Value::Text(text) => scalar(owner, name, &text.parse::<VarLenUnicode>()?),
+        Value::Texts(texts) => {
+            let texts = texts.iter().map(|text| text.parse()).collect::<Result<Vec<VarLenUnicode>, _>>()?;
+            list(owner, name, &texts)
+        }
+    }
+}
+
 /// The scale attributes are C strings of a fixed width, which the crate's own string types are not.
 fn c_string(owner: &Location, name: &str, text: &str) -> Fallible {
     let bytes = [text.as_bytes(), &[0]].concat();
@@ -111,17 +123,7 @@ impl Sink for File {
     }
 
     fn annotate(&mut self, group: &str, name: &str, value: &Value) -> Fallible {
-        let group = self.handle.group(group)?;
-        match value {
-            Value::Number(number) => scalar(&group, name, number),
-            Value::Count(count) => scalar(&group, name, count),
-            Value::Text(text) => scalar(&group, name, &text.parse::<VarLenUnicode>()?),
-            Value::Texts(texts) => {
-                let texts =
-                    texts.iter().map(|text| text.parse()).collect::<Result<Vec<VarLenUnicode>, _>>()?;
-                list(&group, name, &texts)
-            }
-        }
+        attribute(&*self.handle.group(group)?, name, value)
     }
 
     fn text(&mut self, path: &str, text: &str) -> Fallible {
@@ -133,17 +135,19 @@ impl Sink for File {
             Data::Real(values) => self.filled(path, shape, values),
             Data::Complex(values) => self.filled(path, shape, &complex(values)),
             Data::Integers(values) => self.filled(path, shape, values),
+            Data::Counts(values) => self.filled(path, shape, values),
         }?;
         Ok(Dataset { handle, path: path.to_owned(), scale: None })
     }
 
-    fn chunked(&mut self, path: &str, chunking: &Chunking) -> Fallible<Dataset> {
-        let fixed = chunking.shape[..chunking.shape.len() - 1].iter().copied().map(Extent::fixed);
-        let extents: Vec<_> = fixed.chain([Extent::resizable(0)]).collect();
-        let typed = if chunking.complex {
-            self.builder::<Complex>()
-        } else {
-            self.builder::<f64>().fill_value(f64::NAN)
+    fn chunked(&mut self, path: &str, chunking: &Chunking, like: Data) -> Fallible<Dataset> {
+        let mut extents: Vec<_> = chunking.shape.iter().copied().map(Extent::fixed).collect();
+        extents[chunking.growing_axis] = Extent::resizable(0);
+        let typed = match like {
+            Data::Real(_) => self.builder::<f64>().fill_value(f64::NAN),
+            Data::Complex(_) => self.builder::<Complex>(),
+            Data::Integers(_) => self.builder::<i64>(),
+            Data::Counts(_) => self.builder::<u64>(),
         };
         let builder = if chunking.compress { typed.shuffle().deflate(DEFLATE_LEVEL) } else { typed };
         let handle = builder.chunk(chunking.chunk.clone()).shape(extents).create(path)?;
@@ -155,7 +159,7 @@ impl Sink for File {
         dataset: &Dataset,
         chunking: &Chunking,
         place: &[usize],
-        values: &[f64],
+        data: Data,
     ) -> Fallible {
         let Chunking { shape, chunk, .. } = chunking;
         dataset.handle.resize(shape.clone())?;
@@ -163,15 +167,19 @@ impl Sink for File {
         let count: Vec<_> = (0..shape.len()).map(|axis| chunk[axis].min(shape[axis] - start[axis])).collect();
         // A chunk is one row or whole rows, so the part inside the dataset is its beginning.
         let (inside, count) = (selection(&start, &count), IxDyn(&count));
-        Ok(if chunking.complex {
-            dataset.handle.write_slice(ArrayViewD::from_shape(count, &complex(values))?, inside)
-        } else {
-            dataset.handle.write_slice(ArrayViewD::from_shape(count, values)?, inside)
+        let handle = &dataset.handle;
+        Ok(match data {
+            Data::Real(values) => handle.write_slice(ArrayViewD::from_shape(count, values)?, inside),
+            Data::Complex(values) => {
+                handle.write_slice(ArrayViewD::from_shape(count, &complex(values))?, inside)
+            }
+            Data::Integers(values) => handle.write_slice(ArrayViewD::from_shape(count, values)?, inside),
+            Data::Counts(values) => handle.write_slice(ArrayViewD::from_shape(count, values)?, inside),
         }?)
     }
 
-    fn label(&mut self, dataset: &Dataset, name: &str, text: &str) -> Fallible {
-        scalar(&dataset.handle, name, &text.parse::<VarLenUnicode>()?)
+    fn label(&mut self, dataset: &Dataset, name: &str, value: &Value) -> Fallible {
+        attribute(&dataset.handle, name, value)
     }
 
     fn make_scale(&mut self, dataset: &mut Dataset, name: &str) -> Fallible {
@@ -181,7 +189,7 @@ impl Sink for File {
         c_string(&dataset.handle, "NAME", name)
     }
 
-    fn attach(&mut self, dataset: &Dataset, scales: &[Dataset]) -> Fallible {
+    fn attach(&mut self, dataset: &Dataset, scales: &[&Dataset]) -> Fallible {
         let reference = self.handle.reference(&dataset.path)?;
         let mut axes = Vec::new();
         for (scale, dimension) in scales.iter().zip(0..) {
@@ -249,6 +257,11 @@ impl Source for File {
 
     fn text(&self, dataset: &str) -> Fallible<String> {
         Ok(self.handle.dataset(dataset)?.read_scalar::<VarLenUnicode>()?.into())
+    }
+
+    fn read_counts(&self, dataset: &str, start: usize, count: usize) -> Fallible<Vec<u64>> {
+        let part = selection(&[start], &[count]);
+        Ok(self.handle.dataset(dataset)?.read_slice::<u64, _, IxDyn>(part)?.into_raw_vec_and_offset().0)
     }
 
     fn read(&self, dataset: &str, start: &[usize], count: &[usize], complex: bool) -> Fallible<Vec<f64>> {

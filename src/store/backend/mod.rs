@@ -39,21 +39,22 @@ pub(super) fn storable(text: &str) -> String {
     text.replace('\0', "\u{fffd}")
 }
 
-/// The whole content of a dataset.
+/// The content of a dataset, or of one chunk.
 #[derive(Clone, Copy)]
 pub(crate) enum Data<'a> {
     Real(&'a [f64]),
     /// Real and imaginary parts in turn.
     Complex(&'a [f64]),
     Integers(&'a [i64]),
+    Counts(&'a [u64]),
 }
 
-/// A dataset that is written a chunk at a time, and whose last axis grows. Real ones are NaN where unwritten.
+/// A dataset that is written a chunk at a time, and grows along one axis. Real ones are NaN where unwritten.
 pub(crate) struct Chunking {
     /// The shape so far.
     pub shape: Vec<usize>,
     pub chunk: Vec<usize>,
-    pub complex: bool,
+    pub growing_axis: usize,
     pub compress: bool,
 }
 
@@ -67,7 +68,8 @@ pub(crate) trait Sink: Sized {
     /// A scalar dataset that holds a string.
     fn text(&mut self, path: &str, text: &str) -> Fallible;
     fn contiguous(&mut self, path: &str, shape: &[usize], data: Data) -> Fallible<Self::Dataset>;
-    fn chunked(&mut self, path: &str, chunking: &Chunking) -> Fallible<Self::Dataset>;
+    /// An empty dataset for values of the same type as `like`.
+    fn chunked(&mut self, path: &str, chunking: &Chunking, like: Data) -> Fallible<Self::Dataset>;
     /// Grows the dataset to `chunking.shape`, and stores the whole chunk at `place` in the grid of chunks.
     /// Chunks come in row-major order, with none left out.
     fn write_chunk(
@@ -75,13 +77,13 @@ pub(crate) trait Sink: Sized {
         dataset: &Self::Dataset,
         chunking: &Chunking,
         place: &[usize],
-        values: &[f64],
+        data: Data,
     ) -> Fallible;
-    /// Gives a dataset a string attribute.
-    fn label(&mut self, dataset: &Self::Dataset, name: &str, text: &str) -> Fallible;
+    /// Gives a dataset an attribute.
+    fn label(&mut self, dataset: &Self::Dataset, name: &str, value: &Value) -> Fallible;
     fn make_scale(&mut self, dataset: &mut Self::Dataset, name: &str) -> Fallible;
     /// Attaches a scale to each axis, in a time that does not depend on how many datasets share it.
-    fn attach(&mut self, dataset: &Self::Dataset, scales: &[Self::Dataset]) -> Fallible;
+    fn attach(&mut self, dataset: &Self::Dataset, scales: &[&Self::Dataset]) -> Fallible;
     fn close(self) -> Fallible;
 }
 
@@ -98,6 +100,20 @@ pub(crate) struct Attributes(pub Vec<(String, Value)>);
 impl Attributes {
     pub fn get(&self, name: &str) -> Option<&Value> {
         self.0.iter().find(|(other, _)| other == name).map(|(_, value)| value)
+    }
+
+    pub fn count(&self, name: &str) -> Option<usize> {
+        match self.get(name)? {
+            Value::Count(count) => (*count).try_into().ok(),
+            _ => None,
+        }
+    }
+
+    pub fn number(&self, name: &str) -> Option<f64> {
+        match self.get(name)? {
+            Value::Number(number) => Some(*number),
+            _ => None,
+        }
     }
 
     pub fn text(&self, name: &str) -> Option<&str> {
@@ -117,4 +133,6 @@ pub(crate) trait Source {
     fn text(&self, dataset: &str) -> Fallible<String>;
     /// A box of values in row-major order. A scalar takes no `start` or `count`.
     fn read(&self, dataset: &str, start: &[usize], count: &[usize], complex: bool) -> Fallible<Vec<f64>>;
+    /// A stretch of a list of whole numbers.
+    fn read_counts(&self, dataset: &str, start: usize, count: usize) -> Fallible<Vec<u64>>;
 }

@@ -56,6 +56,10 @@ impl Source for File {
         Ok(self.0.dataset(dataset)?.read_strings()?.concat())
     }
 
+    fn read_counts(&self, dataset: &str, start: usize, count: usize) -> Fallible<Vec<u64>> {
+        Ok(self.0.dataset(dataset)?.read_numeric_slice_as(&wide(&[start]), &wide(&[count]))?)
+    }
+
     fn read(&self, dataset: &str, start: &[usize], count: &[usize], complex: bool) -> Fallible<Vec<f64>> {
         let (dataset, start, count) = (self.0.dataset(dataset)?, wide(start), wide(count));
         Ok(if count.is_empty() {

@@ -69,6 +69,15 @@ fn pipeline(datatype: &DatatypeMessage) -> FilterPipeline {
     pipeline
 }
 
+fn encoded(data: Data<'_>) -> (DatatypeMessage, &[u8]) {
+    match data {
+        Data::Real(values) => (f64::hdf5_type(), bytemuck::cast_slice(values)),
+        Data::Complex(values) => (Complex64::hdf5_type(), bytemuck::cast_slice(values)),
+        Data::Integers(values) => (i64::hdf5_type(), bytemuck::cast_slice(values)),
+        Data::Counts(values) => (u64::hdf5_type(), bytemuck::cast_slice(values)),
+    }
+}
+
 fn c_string(name: &str, text: &str) -> AttributeMessage {
     let bytes = [text.as_bytes(), &[0]].concat();
     AttributeMessage::scalar_numeric(name, DatatypeMessage::fixed_string(bytes.len() as u32), bytes)
@@ -164,29 +173,25 @@ impl Sink for File {
     }
 
     fn contiguous(&mut self, path: &str, shape: &[usize], data: Data) -> Fallible<usize> {
-        let (datatype, bytes) = match data {
-            Data::Real(values) => (f64::hdf5_type(), bytemuck::cast_slice(values)),
-            Data::Complex(values) => (Complex64::hdf5_type(), bytemuck::cast_slice(values)),
-            Data::Integers(values) => (i64::hdf5_type(), bytemuck::cast_slice(values)),
-        };
+        let (datatype, bytes) = encoded(data);
         self.add_whole(path, datatype, shape, bytes)
     }
 
-    fn chunked(&mut self, path: &str, chunking: &Chunking) -> Fallible<usize> {
-        let datatype = if chunking.complex { Complex64::hdf5_type() } else { f64::hdf5_type() };
+    fn chunked(&mut self, path: &str, chunking: &Chunking, like: Data) -> Fallible<usize> {
+        let (datatype, _) = encoded(like);
         let storage =
             Storage::Chunked { chunk: wide(&chunking.chunk), compress: chunking.compress, runs: Vec::new() };
         self.add(path, Some(Dataset { datatype, shape: wide(&chunking.shape), storage, users: Vec::new() }))
     }
 
-    fn write_chunk(&mut self, dataset: &usize, chunking: &Chunking, _: &[usize], values: &[f64]) -> Fallible {
+    fn write_chunk(&mut self, dataset: &usize, chunking: &Chunking, _: &[usize], data: Data) -> Fallible {
         let Some(Dataset { datatype, shape, storage: Storage::Chunked { runs, .. }, .. }) =
             &mut self.objects[*dataset].dataset
         else {
             return Err("the dataset is not chunked".into());
         };
         *shape = wide(&chunking.shape);
-        let plain = bytemuck::cast_slice(values);
+        let (_, plain) = encoded(data);
         let packed = chunking.compress.then(|| apply_filters(&pipeline(datatype), plain)).transpose()?;
         let bytes = packed.as_deref().unwrap_or(plain);
         let (address, size) = (self.output.append(bytes)?, bytes.len().try_into()?);
@@ -198,8 +203,8 @@ impl Sink for File {
         Ok(())
     }
 
-    fn label(&mut self, dataset: &usize, name: &str, text: &str) -> Fallible {
-        self.set(*dataset, name, &Value::Text(text.to_owned()))
+    fn label(&mut self, dataset: &usize, name: &str, value: &Value) -> Fallible {
+        self.set(*dataset, name, value)
     }
 
     fn make_scale(&mut self, dataset: &mut usize, name: &str) -> Fallible {
@@ -209,9 +214,9 @@ impl Sink for File {
         Ok(())
     }
 
-    fn attach(&mut self, dataset: &usize, scales: &[usize]) -> Fallible {
+    fn attach(&mut self, dataset: &usize, scales: &[&usize]) -> Fallible {
         let mut value = Vec::new();
-        for (&scale, axis) in scales.iter().zip(0..) {
+        for (&&scale, axis) in scales.iter().zip(0..) {
             let place = self.output.sequence(vec![0; size_of::<u64>()], 1, &mut value)?;
             self.objects[scale]
                 .dataset

@@ -1,6 +1,9 @@
 //! Round trips, between every pair of back ends that is built.
 
+mod network;
+
 use std::fs;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use super::backend::{self, Fallible, ROOT, Sink, Source, Value};
@@ -11,9 +14,16 @@ use crate::measure::{Outcome, Reading, Series};
 /// A table's layout, and its rows as axis value and signal values.
 pub(crate) type Content = (TableLayout, Vec<(f64, Vec<f64>)>);
 
+/// A name, a size, and each time with the neurons that fire then.
+pub(crate) type Population = (String, usize, Vec<(f64, Vec<u32>)>);
+
 pub(crate) struct Run {
     pub header: Header<'static>,
     pub tables: Vec<Content>,
+    /// Of the first table.
+    pub arrays: Vec<Array>,
+    pub populations: Vec<Population>,
+    pub span: Range<f64>,
     pub measures: Vec<Outcome>,
     pub status: Status,
     pub notes: Vec<String>,
@@ -23,16 +33,41 @@ impl Run {
     pub fn of(tables: Vec<Content>) -> Self {
         let header =
             Header { command: "astable run", seed: u64::MAX, title: "µ", model: "Model()", compress: false };
-        Self { header, tables, measures: Vec::new(), status: Status::Complete, notes: Vec::new() }
+        Self {
+            header,
+            tables,
+            arrays: Vec::new(),
+            populations: Vec::new(),
+            span: 0.0..1.0,
+            measures: Vec::new(),
+            status: Status::Complete,
+            notes: Vec::new(),
+        }
     }
 
     fn write<S: Sink>(&self, folder: &Path) -> PathBuf {
         let mut writer =
             Writer::<S>::create(Destination::fresh(folder, "run", "h5").unwrap(), &self.header).unwrap();
+        let sizes: Vec<_> = self.populations.iter().map(|(name, size, _)| (name.clone(), *size)).collect();
+        writer.begin_spikes(&sizes, self.span.clone()).unwrap();
+        // The populations and the rows take turns, as in a run.
+        let fire = |writer: &mut Writer<S>, turn: usize| {
+            for (population, (.., volleys)) in self.populations.iter().enumerate() {
+                if let Some((time, neurons)) = volleys.get(turn) {
+                    writer.push_spikes(population, *time, neurons).unwrap();
+                }
+            }
+        };
+        let mut turns = 0..self.populations.iter().map(|(.., volleys)| volleys.len()).max().unwrap_or(0);
+        let mut arrays = self.arrays.clone();
         for (layout, rows) in &self.tables {
-            writer.begin(layout.clone()).unwrap();
-            rows.iter().for_each(|(axis, values)| writer.push(*axis, values).unwrap());
+            writer.begin_traces(layout.clone(), std::mem::take(&mut arrays)).unwrap();
+            for (axis, values) in rows {
+                writer.push(*axis, values).unwrap();
+                turns.next().inspect(|turn| fire(&mut writer, *turn));
+            }
         }
+        turns.for_each(|turn| fire(&mut writer, turn));
         writer.write_measures(&self.measures).unwrap();
         writer.finish(self.status, &self.notes).unwrap()
     }
@@ -86,6 +121,10 @@ fn assert_holds(table: &Table, (layout, rows): &Content) {
         assert!(written.iter().eq(rows.iter().flat_map(|(_, values)| &values[signal * parts..][..parts])));
         assert!(rest.iter().all(|value| value.is_nan()));
     }
+}
+
+pub(crate) fn array(name: &str, neurons: Range<usize>, grid_columns: Option<usize>) -> Array {
+    Array { column: Column::new(name, "V"), neurons, grid_columns }
 }
 
 /// A table of voltages in which every number differs.
