@@ -70,15 +70,15 @@ impl Durations {
     }
 }
 
-struct Sample {
+pub(super) struct Sample {
     count: usize,
-    mean: f64,
+    pub mean: f64,
     /// The root of the second central moment.
-    deviation: f64,
+    pub deviation: f64,
 }
 
 impl Sample {
-    fn of(values: impl Iterator<Item = f64> + Clone) -> Self {
+    pub fn of(values: impl Iterator<Item = f64> + Clone) -> Self {
         let mean = average(values.clone());
         let deviation = average(values.clone().map(|value| (value - mean).powi(2))).sqrt();
         Self { count: values.count(), mean, deviation }

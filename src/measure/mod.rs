@@ -2,6 +2,7 @@
 
 mod dominance;
 mod durations;
+mod firing;
 mod histogram;
 mod lobes;
 mod moment;
@@ -13,13 +14,16 @@ mod statistic;
 mod tests;
 mod trend;
 mod waveform;
+mod weights;
 mod window;
 
 pub(crate) use dominance::Dominance;
+pub(crate) use firing::{Firing, MeanRate};
 pub(crate) use moment::{Direction, Find, Interval, Moment, Nth, When};
 pub use outcome::{Outcome, Reading, Series};
 pub(crate) use statistic::{Statistic, StatisticKind};
 pub(crate) use waveform::Waveform;
+pub(crate) use weights::weights;
 pub(crate) use window::Window;
 
 use crate::curve::Piece;
@@ -44,12 +48,6 @@ pub(crate) trait Meter: Send {
 
 fn note(notes: &mut Vec<String>, name: &str, text: &str) {
     notes.push(format!("{name}: {text}"));
-}
-
-/// A quantity as a note shows it: six digits and the unit.
-fn quantity(value: f64, unit: &str) -> String {
-    let rounded: f64 = format!("{value:.5e}").parse().unwrap_or(value);
-    format!("{} {unit}", format!("{rounded:?}").trim_end_matches(".0")).trim_end().to_owned()
 }
 
 fn unit_ratio(above: &str, below: &str) -> String {

@@ -4,8 +4,9 @@
 //! it then goes back the way it came, that is a crossing too. Starting on the level is none.
 
 use super::window::Record;
-use super::{Input, Meter, Outcome, quantity, unit_ratio};
+use super::{Input, Meter, Outcome, unit_ratio};
 use crate::curve::Piece;
+use crate::expr::quantity;
 
 /// Numbers that differ by less than this share of their size differ by rounding alone.
 const ROUNDING: f64 = 1e-13;

@@ -7,8 +7,9 @@ use super::durations::{Durations, Side};
 use super::lobes::{Lobes, Turns};
 use super::range::{PEAK_SLACK, RESOLUTION, Range};
 use super::window::{Cut, Cutter};
-use super::{Input, Meter, Outcome, Series, Window, note, quantity, unit_ratio};
+use super::{Input, Meter, Outcome, Series, Window, note, unit_ratio};
 use crate::curve::{Curve, Piece};
+use crate::expr::quantity;
 
 /// The search for crossings stays between one and two times this many pieces behind.
 const LOOK_AHEAD: usize = 4096;

@@ -1,14 +1,28 @@
 //! The stretch of the axis that a measure looks at, and how much of it the record covers.
 
+use super::Input;
 use super::range::Range;
-use super::{Input, quantity};
 use crate::curve::{Curve, Piece};
+use crate::expr::quantity;
 
 /// A stretch of the axis. Either end may be infinite.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Window {
     pub from: f64,
     pub to: f64,
+}
+
+impl Window {
+    /// [`Cutter::report`], for a record of events over so many seconds.
+    pub(super) fn report(
+        self,
+        record: std::ops::Range<f64>,
+        name: &str,
+        notes: &mut Vec<String>,
+    ) -> Option<Range> {
+        let record = Record(Range { low: record.start, high: record.end });
+        Cutter { record, ..Cutter::new(self) }.report(name, "s", notes)
+    }
 }
 
 /// The stretch of the axis that the pieces seen so far span.

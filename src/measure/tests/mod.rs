@@ -1,6 +1,7 @@
 //! Signals with known answers, cut into pieces as solvers and tables cut them.
 
 mod dominance;
+mod network;
 mod regime;
 mod single;
 mod waveform;
