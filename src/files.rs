@@ -18,14 +18,19 @@ pub struct Bundled {
 }
 
 macro_rules! bundled {
-    ($($name:literal),+) => {
-        &[$(Bundled { name: $name, text: include_str!(concat!("../netlists/", $name, ".ron")) }),+]
+    ($($folder:literal: $($name:literal),+;)+) => {
+        &[$($(Bundled { name: $name, text: include_str!(concat!("../", $folder, "/", $name, ".ron")) }),+),+]
     };
 }
 
 impl Bundled {
     /// All of them.
-    pub const ALL: &[Self] = bundled!("astable", "astable_plain", "astable_textbook", "astable_knob");
+    pub const ALL: &[Self] = bundled!(
+        "netlists": "astable", "astable_plain", "astable_textbook", "astable_knob";
+        "models": "rivalry", "rivalry_spiking", "rivalry_mosaic", "rivalry_wilson_2003", "rivalry_wilson_2007",
+            "rivalry_shpiro_2007", "rivalry_laing_chow_2002";
+        "models/benchmarks": "cuba", "coba", "cobahh", "brunel", "stdp", "rate";
+    );
 
     /// The one of that name, with or without `.ron`.
     pub fn find(name: &str) -> Result<Self> {

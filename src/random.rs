@@ -35,3 +35,23 @@ impl Key {
         Generator::seed_from_u64(self.0)
     }
 }
+
+/// The least count at which the Poisson distribution of this mean exceeds `share`.
+pub(crate) fn poisson_quantile(mean: f64, share: f64) -> f64 {
+    /// Above this the counts scatter by less than a ten-thousandth of their mean.
+    const LARGEST: f64 = 1e8;
+    if !(0.0..=LARGEST).contains(&mean) {
+        return if mean < 0.0 { 0.0 } else { mean };
+    }
+    // Counts more than nine deviations below the mean are rarer than rounding can tell.
+    let mut count = (mean - 9.0 * mean.sqrt()).floor().max(0.0);
+    let logarithm = if count == 0.0 { 0.0 } else { count * libm::log(mean) - libm::lgamma(count + 1.0) };
+    let mut chance = libm::exp(logarithm - mean);
+    let mut left = share - chance;
+    while left >= 0.0 && (chance > 1e-17 || count < mean) {
+        count += 1.0;
+        chance *= mean / count;
+        left -= chance;
+    }
+    count
+}

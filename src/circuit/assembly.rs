@@ -24,6 +24,8 @@ pub(super) enum Origin {
     Element(usize),
     Latch(usize),
     Probe(usize),
+    Input(usize),
+    Quantity(usize),
 }
 
 /// `scale` times something leaves the first row and enters the second.

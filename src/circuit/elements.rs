@@ -52,6 +52,7 @@ impl Assembly {
             .for_each(|(_, element)| wirer.couple(element));
         wirer.note_starting_values(|signal| matches!(signal, Signal::Current { .. }));
         let Wirer { mut assembly, mut graph, .. } = wirer;
+        assembly.place_quantities(netlist);
         assembly.place_latches(&mut graph);
         for (index, probe) in probes.iter().enumerate() {
             assembly.origin = Origin::Probe(index);

@@ -75,7 +75,9 @@ impl Assembly {
     }
 
     pub fn task(&self, netlist: &Netlist, transient: &Resolved) -> Task {
-        let given = self.given.iter().enumerate().take(netlist.nodes.len());
+        let is_held =
+            |slot: usize| slot < netlist.nodes.len() || matches!(self.origins[slot], Origin::Quantity(_));
+        let given = self.given.iter().enumerate().filter(|(slot, _)| is_held(*slot));
         let mut stored = self.stored.clone();
         for &(row, column, value) in &self.inertial.gains {
             stored[row as usize] += value * self.given[column as usize].unwrap_or(0.0);
@@ -161,6 +163,8 @@ impl Assembly {
                     .position(|(name, _)| name.text == *owner)
                     .map_or((None, Some(owner.clone())), of_element)
             }
+            Origin::Input(index) => (None, Some(netlist.inputs[index].0.text.clone())),
+            Origin::Quantity(index) => (None, Some(netlist.quantities[index].name.text.clone())),
             Origin::Probe(index) => (None, probe_names.get(index).map(|name| name.to_string())),
         };
         let cause = match failure.cause {
@@ -182,6 +186,25 @@ impl Assembly {
             }
             Cause::OutOfRange => "the position of the potentiometer is outside 0 to 1",
         };
+        if let Some(name) = device.as_ref().filter(|_| netlist.elements.is_empty()) {
+            let cause = match failure.cause {
+                Cause::NoConvergence | Cause::Singular => {
+                    "the equations have no solution that could be found"
+                }
+                Cause::Chatter | Cause::Contradiction => {
+                    "the solution changes so fast that time has all but stopped; it may be growing without bound, or sliding along a `step` or a comparison, which a fixed `step` in `run` can follow"
+                }
+                _ => cause,
+            };
+            return Breakdown {
+                time: failure.time,
+                moment: format!("{moment}, in `{name}`"),
+                node: None,
+                device: None,
+                cause: cause.into(),
+                partial: None,
+            };
+        }
         Breakdown { time: failure.time, moment, node, device, cause: cause.into(), partial: None }
     }
 }

@@ -7,6 +7,7 @@ mod elements;
 mod formula;
 mod interface;
 mod linear;
+mod quantities;
 mod system;
 #[cfg(test)]
 mod tests;

@@ -1,4 +1,4 @@
-use astable::{Error, Stability, Summary};
+use astable::{Error, Stability, Summary, quantity};
 use serde_json::{Value, json};
 
 use super::{Answer, ModelArguments, show};
@@ -9,15 +9,31 @@ pub fn execute(arguments: &ModelArguments) -> Result<Summary, Error> {
 
 impl Answer for Summary {
     fn text(&self) -> String {
+        let circuit =
+            (self.elements > 0).then(|| format!("{} elements, {} nodes, ", self.elements, self.nodes));
+        let about = if self.clock.is_some() && self.synapses > 0 { "about " } else { "" };
+        let network = (self.neurons > 1)
+            .then(|| format!("{} neurons, {about}{} synapses, ", self.neurons, self.synapses));
         let size = format!(
-            "no mistakes: {} elements, {} nodes, {} unknowns",
-            self.elements, self.nodes, self.unknowns
+            "no mistakes: {}{}{} unknowns",
+            circuit.unwrap_or_default(),
+            network.unwrap_or_default(),
+            self.unknowns
         );
+        let clock = self.clock.as_ref().map(|clock| {
+            let methods: Vec<_> = clock
+                .methods
+                .iter()
+                .map(|(population, method)| (population.clone(), method.to_string()))
+                .collect();
+            show::table(&format!("methods, at a step of {}", quantity(clock.step, "s")), &methods)
+        });
         let heading =
             self.stability.map_or("signals".into(), |stability| format!("operating point, {stability}"));
         show::sections([
             self.title.clone(),
             size,
+            clock.unwrap_or_default(),
             show::values("parameters", self.parameters.iter().map(|(column, value)| (column, Some(*value)))),
             show::values(&heading, self.signals.iter().map(|(column, value)| (column, *value))),
             show::notes(&self.notes),
@@ -34,7 +50,12 @@ impl Answer for Summary {
         json!({
             "status": "complete",
             "notes": self.notes,
-            "stats": { "elements": self.elements, "nodes": self.nodes, "unknowns": self.unknowns },
+            "stats": { "elements": self.elements, "nodes": self.nodes, "unknowns": self.unknowns, "neurons": self.neurons, "synapses": self.synapses },
+            "clock": self.clock.as_ref().map(|clock| json!({
+                "step": clock.step,
+                "methods": clock.methods.iter().cloned().collect::<Value>(),
+                "memory_bytes": clock.memory.round(),
+            })),
             "parameters": show::values_json(self.parameters.iter().map(|(column, value)| (column, Some(*value)))),
             "operating_point": show::values_json(self.signals.iter().map(|(column, value)| (column, *value))),
             "stability": stability,

@@ -21,7 +21,7 @@ pub struct Arguments {
     /// The seed of all random numbers [default: the model's, or 0]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
-    /// The most threads to use; one circuit runs on one
+    /// The most threads to use; only large networks use more than one [default: one for each processor]
     #[arg(long, value_name = "N")]
     threads: Option<std::num::NonZeroUsize>,
     /// Compress the stored traces, which saves little and is slow
@@ -49,6 +49,7 @@ pub fn execute(arguments: &Arguments) -> Result<Ran, Error> {
     let mut options = RunOptions::default();
     options.output = arguments.output.clone().map_or(Output::Folder(PathBuf::new()), Output::File);
     options.seed = arguments.seed;
+    options.threads = arguments.threads;
     options.compress = arguments.compress;
     options.command =
         std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect::<Vec<_>>().join(" ");
@@ -89,6 +90,10 @@ impl Answer for Ran {
                 "factorizations": work.factorizations,
             },
         });
+        if run.neurons > 0 {
+            (object["stats"]["neurons"], object["stats"]["synapses"]) =
+                (run.neurons.into(), run.synapses.into());
+        }
         if !run.operating_point.is_empty() {
             object["operating_point"] =
                 show::values_json(run.operating_point.iter().map(|(column, value)| (column, Some(*value))));

@@ -25,10 +25,11 @@ const fn constant(value: f64) -> Term {
     Term::Constant(value)
 }
 
-const REGULAR: [(&str, usize, Units, Build); 31] = [
+const REGULAR: [(&str, usize, Units, Build); 33] = [
     ("abs", 1, Units::Kept, |graph, x| graph.unary(Operation::Abs, x[0])),
     ("sqrt", 1, Units::Root, |graph, x| graph.unary(Operation::Sqrt, x[0])),
     ("exp", 1, Units::Pure, |graph, x| graph.unary(Operation::Exp, x[0])),
+    ("exprel", 1, Units::Pure, |graph, x| graph.unary(Operation::Exprel, x[0])),
     ("ln", 1, Units::Pure, |graph, x| graph.unary(Operation::Ln, x[0])),
     ("log10", 1, Units::Pure, |graph, x| log10(graph, x[0])),
     ("sin", 1, Units::Pure, |graph, x| graph.unary(Operation::Sin, x[0])),
@@ -63,10 +64,11 @@ const REGULAR: [(&str, usize, Units, Build); 31] = [
         let sum = graph.add(first, second);
         graph.unary(Operation::Sqrt, sum)
     }),
-    ("min", 2, Units::Kept, |graph, x| graph.bend([x[0], x[1]], x[1], x[0])),
-    ("max", 2, Units::Kept, |graph, x| graph.bend([x[0], x[1]], x[0], x[1])),
+    ("min", 2, Units::Kept, |graph, x| graph.extreme(Operation::Min, x[0], x[1])),
+    ("max", 2, Units::Kept, |graph, x| graph.extreme(Operation::Max, x[0], x[1])),
     ("clamp", 3, Units::Kept, |graph, x| clamp(graph, x[0], x[1], x[2])),
-    ("ramp", 1, Units::Kept, |graph, x| graph.bend([x[0], Term::ZERO], x[0], Term::ZERO)),
+    ("clip", 3, Units::Kept, |graph, x| clamp(graph, x[0], x[1], x[2])),
+    ("ramp", 1, Units::Kept, |graph, x| graph.extreme(Operation::Max, x[0], Term::ZERO)),
     ("step", 1, Units::Dropped, |graph, x| graph.is_positive(x[0])),
     ("sign", 1, Units::Dropped, |graph, x| {
         let negated = graph.scale(-1.0, x[0]);
@@ -103,6 +105,20 @@ pub(crate) fn names() -> impl Iterator<Item = &'static str> {
     REGULAR.iter().map(|row| row.0).chain(["if", "pow", "table", "celsius"])
 }
 
+/// Whether a function takes like units and gives that unit.
+pub(super) fn keeps_units(name: &str) -> bool {
+    REGULAR.iter().any(|row| row.0 == name && matches!(row.2, Units::Kept))
+}
+
+/// Whether it takes pure numbers, if it gives one.
+pub(super) fn gives_number(name: &str) -> Option<bool> {
+    match REGULAR.iter().find(|row| row.0 == name)?.2 {
+        Units::Pure => Some(true),
+        Units::Dropped => Some(false),
+        _ => None,
+    }
+}
+
 fn log10(graph: &mut Graph, x: Term) -> Term {
     if let Some(value) = x.constant() {
         return constant(libm::log10(value));
@@ -136,8 +152,12 @@ fn odd(graph: &mut Graph, x: Term, of_size: fn(&mut Graph, Term) -> Term) -> Ter
 }
 
 fn clamp(graph: &mut Graph, x: Term, low: Term, high: Term) -> Term {
-    let raised = graph.bend([x, low], x, low);
-    graph.bend([x, high], high, raised)
+    let raised = graph.extreme(Operation::Max, x, low);
+    if graph.is_continuous(x) {
+        graph.bend([x, high], high, raised)
+    } else {
+        graph.extreme(Operation::Min, raised, high)
+    }
 }
 
 fn common<'a>(mut values: impl Iterator<Item = &'a Typed>) -> Result<Dimension, String> {

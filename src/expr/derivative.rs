@@ -83,6 +83,14 @@ impl Graph {
             Abs => self.select(a, one, Term::Constant(-1.0)),
             Sqrt => self.divide(Term::Constant(0.5), result),
             Exp => result,
+            Exprel => {
+                // `(exp(a) - exprel(a)) / a` cancels near zero, where two terms of its series are enough.
+                let (growth, size) = (self.unary(Exp, a), self.unary(Abs, a));
+                let (excess, third) = (self.subtract(growth, result), self.scale(1.0 / 3.0, a));
+                let (far, near) = (self.divide(excess, a), self.add(third, Term::Constant(0.5)));
+                let is_far = self.subtract(size, Term::Constant(1e-5));
+                self.select(is_far, far, near)
+            }
             Ln => self.divide(one, a),
             Sin => self.unary(Cos, a),
             Cos => {
@@ -97,7 +105,7 @@ impl Graph {
                 let cosine = self.unary(Cos, result);
                 self.divide(one, cosine)
             }
-            Floor => zero,
+            Floor | Count => zero,
         };
         let is_total =
             matches!(operation, Add | Subtract | Min | Max | Select | Abs | Sin | Cos | Tanh | Floor);

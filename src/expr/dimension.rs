@@ -29,7 +29,7 @@ impl Dimension {
         self.unit().map(|unit| unit.to_string()).unwrap_or_default()
     }
 
-    pub(super) fn times(self, other: Self) -> Self {
+    pub fn times(self, other: Self) -> Self {
         match (self, other) {
             (Self::Unknown, _) | (_, Self::Unknown) => Self::Unknown,
             (Self::Bare, kept) | (kept, Self::Bare) => kept,

@@ -50,11 +50,15 @@ pub(crate) enum Operation {
     Min,
     Max,
     Atan2,
+    /// The Poisson count of a mean that a uniform random number stands for.
+    Count,
     /// The second operand where the first is above zero, else the third.
     Select,
     Abs,
     Sqrt,
     Exp,
+    /// `(exp(x) - 1) / x`, and one at zero.
+    Exprel,
     Ln,
     Sin,
     Cos,
@@ -64,7 +68,7 @@ pub(crate) enum Operation {
 }
 
 impl Operation {
-    pub(super) fn apply(self, a: f64, b: f64, c: f64) -> f64 {
+    pub(crate) fn apply(self, a: f64, b: f64, c: f64) -> f64 {
         match self {
             Self::Add => a + b,
             Self::Subtract => a - b,
@@ -78,6 +82,9 @@ impl Operation {
             Self::Abs => a.abs(),
             Self::Sqrt => a.sqrt(),
             Self::Exp => libm::exp(a),
+            Self::Exprel if a == 0.0 => 1.0,
+            Self::Exprel => libm::expm1(a) / a,
+            Self::Count => crate::random::poisson_quantile(a, b),
             Self::Ln => libm::log(a),
             Self::Sin => libm::sin(a),
             Self::Cos => libm::cos(a),
@@ -89,7 +96,7 @@ impl Operation {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Node {
+pub(crate) enum Node {
     Variable(Variable),
     /// Operands that the operation does not have are zero.
     Operation(Operation, [Term; 3]),
@@ -124,13 +131,27 @@ pub(crate) struct Graph {
     variables: HashMap<Variable, u32>,
     latch_of: HashMap<(u32, bool), Term>,
     pub latches: Vec<Latch>,
+    /// Whether it is read only at the ticks of a clock, so that its jumps and corners need no latches.
+    is_sampled: bool,
 }
 
 impl Graph {
+    pub fn sampled() -> Self {
+        Self { is_sampled: true, ..Self::default() }
+    }
+
+    pub fn node_count(&self) -> u32 {
+        self.nodes.len() as u32
+    }
+
+    pub fn node(&self, index: u32) -> Node {
+        self.nodes[index as usize]
+    }
+
     pub fn variable(&mut self, variable: Variable) -> Term {
         Term::Node(*self.variables.entry(variable).or_insert_with(|| {
             self.nodes.push(Node::Variable(variable));
-            self.continuous.push(!matches!(variable, Variable::Level(_)));
+            self.continuous.push(!self.is_sampled && !matches!(variable, Variable::Level(_)));
             self.nodes.len() as u32 - 1
         }))
     }
@@ -251,8 +272,22 @@ impl Graph {
         self.select(side, chosen, otherwise)
     }
 
+    /// The `Min` or the `Max` of two terms, with a latch on its corner if that moves.
+    pub fn extreme(&mut self, which: Operation, left: Term, right: Term) -> Term {
+        match which {
+            _ if !self.is_continuous(left) && !self.is_continuous(right) => self.binary(which, left, right),
+            Operation::Min => self.bend([left, right], right, left),
+            _ => self.bend([left, right], left, right),
+        }
+    }
+
     /// One where `term` is not zero, else zero.
     pub fn is_true(&mut self, term: Term) -> Term {
+        if let Term::Node(index) = term
+            && let Node::Operation(Operation::Select, [_, Term::ONE, Term::ZERO]) = self.node(index)
+        {
+            return term;
+        }
         let negated = self.scale(-1.0, term);
         let (above, below) = (self.is_positive(term), self.is_positive(negated));
         self.add(above, below)
@@ -263,7 +298,7 @@ impl Graph {
     }
 
     /// The nodes that `roots` depend on, each after its operands.
-    pub(super) fn reachable(&self, roots: impl IntoIterator<Item = Term>) -> Vec<u32> {
+    pub fn reachable(&self, roots: impl IntoIterator<Item = Term>) -> Vec<u32> {
         let mut seen = foldhash::HashSet::default();
         let mut waiting: Vec<Term> = roots.into_iter().collect();
         while let Some(term) = waiting.pop() {

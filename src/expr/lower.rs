@@ -25,12 +25,19 @@ pub(crate) type Lowered = Option<Typed>;
 pub(crate) struct Lowering {
     pub graph: Graph,
     pub mistakes: Vec<Mistake>,
+    /// Whether a plain number other than zero may not be added to, or compared with, a quantity.
+    pub is_strict: bool,
     depth: usize,
     expanded: usize,
     calls: Vec<String>,
 }
 
 impl Lowering {
+    /// For the equations of neurons and synapses.
+    pub fn of_equations() -> Self {
+        Self { graph: Graph::sampled(), is_strict: true, ..Self::default() }
+    }
+
     pub fn report<T>(&mut self, mistake: Mistake) -> Option<T> {
         if !self.is_full() && !self.mistakes.contains(&mistake) {
             self.mistakes.push(mistake);
@@ -54,6 +61,21 @@ pub(crate) trait Scope<'a>: Sized {
     fn names(&self, of_functions: bool) -> Vec<String>;
     fn voltage(&mut self, node: &str, span: Span) -> Option<Term>;
     fn current(&mut self, element: &str, span: Span) -> Option<Term>;
+
+    /// The result of a function that only this scope has, if `name` is one.
+    fn own_function(&mut self, _name: &str, _arguments: &[Lowered], _span: Span) -> Option<Lowered> {
+        None
+    }
+
+    /// The same for a function whose arguments are not all values.
+    fn own_signal(&mut self, _name: &str, _arguments: &[Expr], _span: Span) -> Option<Lowered> {
+        None
+    }
+
+    /// The mistake of using a name that nothing defines.
+    fn unknown(&self, name: &str, span: Span) -> Mistake {
+        Mistake::new(span, format!("unknown parameter `{name}`"))
+    }
 
     fn lower(&mut self, expr: &Expr) -> Lowered {
         let alone = expr.literal().is_some();
@@ -136,11 +158,29 @@ impl<'a, S: Scope<'a>> Walk<'_, S> {
             }
             ExprKind::Binary(operator, operands) => {
                 let (left, right) = (self.lower(&operands[0]), self.lower(&operands[1]));
+                let is_sum = !matches!(
+                    operator,
+                    Operator::Multiply | Operator::Divide | Operator::Power | Operator::And | Operator::Or
+                );
+                if is_sum {
+                    self.refuse_plain_numbers(&[left?, right?], operands.as_slice())?;
+                }
                 binary(self.graph(), *operator, left?, right?)
                     .map_or_else(|message| self.report(Mistake::new(span, message)), Some)
             }
             ExprKind::Call(name, arguments) => self.call(name, arguments, span),
         }
+    }
+
+    fn refuse_plain_numbers(&mut self, values: &[Typed], exprs: &[Expr]) -> Option<()> {
+        let unit = values.iter().find_map(|value| value.dimension.clash(Unit::ONE));
+        let plain =
+            values.iter().position(|value| value.dimension == Dimension::Bare && value.term != Term::ZERO);
+        let Some((unit, plain)) = unit.zip(plain).filter(|_| self.scope.lowering().is_strict) else {
+            return Some(());
+        };
+        let message = format!("units do not match: this is a pure number, and the other side is in {unit}");
+        self.scope.lowering().report(Mistake::new(exprs[plain].span, message).help("give it a unit"))
     }
 
     fn name(&mut self, name: &str, span: Span) -> Lowered {
@@ -160,14 +200,23 @@ impl<'a, S: Scope<'a>> Walk<'_, S> {
                 let names = self.scope.names(false);
                 let known =
                     names.iter().map(String::as_str).chain(self.arguments.iter().map(|(name, _)| *name));
-                self.report(Mistake::new(span, format!("unknown parameter `{name}`")).suggest(name, known))
+                let mistake = self.scope.unknown(name, span);
+                self.report(if mistake.help.is_some() { mistake } else { mistake.suggest(name, known) })
             }
         }
     }
 
     fn call(&mut self, name: &str, arguments: &[Expr], span: Span) -> Lowered {
+        if self.scope.function(name).is_none()
+            && let Some(signal) = self.scope.own_signal(name, arguments, span)
+        {
+            return signal;
+        }
         let values: Vec<Lowered> = arguments.iter().map(|argument| self.lower(argument)).collect();
         let Some(function) = self.scope.function(name) else {
+            if let Some(result) = self.scope.own_function(name, &values, span) {
+                return result;
+            }
             if !builtin::names().any(|known| known == name) {
                 let names = self.scope.names(true);
                 let known = names.iter().map(String::as_str).chain(builtin::names().map(|name| name as &str));
@@ -175,6 +224,9 @@ impl<'a, S: Scope<'a>> Walk<'_, S> {
                     .report(Mistake::new(span, format!("unknown function `{name}`")).suggest(name, known));
             }
             let values: Vec<Typed> = values.into_iter().collect::<Option<_>>()?;
+            if builtin::keeps_units(name) {
+                self.refuse_plain_numbers(&values, arguments)?;
+            }
             return builtin::call(self.graph(), name, &values)
                 .map_or_else(|message| self.report(Mistake::new(span, message)), Some);
         };

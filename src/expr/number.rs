@@ -102,6 +102,8 @@ fn unknown_unit(symbol: &str, span: Span) -> Mistake {
 }
 
 impl Dialect for Native {
+    const SELECTS: bool = true;
+
     fn number(&mut self, text: &str, offset: usize) -> Result<Expr, Mistake> {
         let mut digits =
             Digits::read(text).ok_or_else(|| Mistake::new(Span::new(offset, 1), "expected a number"))?;

@@ -12,6 +12,8 @@ pub(crate) trait Dialect {
     const POWER_GROUPS_RIGHT: bool = true;
     /// Pairs of marks that group, as parentheses do.
     const BRACKETS: &[(char, char)] = &[('(', ')')];
+    /// Whether a name may select neurons, as `cortex[0:10].v` does.
+    const SELECTS: bool = false;
     /// Further infix operators, tried first. Each binds like a native one, and reaches `translate` as a call.
     const OPERATORS: &[(&str, Operator)] = &[];
 
@@ -168,7 +170,14 @@ impl<'a, D: Dialect> Parser<'a, D> {
 
     fn name_or_call(&mut self) -> Result<ExprKind, Mistake> {
         let rest = self.rest();
-        let name = &rest[..rest.find(|letter| !is_name_letter(letter)).unwrap_or(rest.len())];
+        let end_of_name = |from: usize| {
+            rest[from..].find(|letter| !is_name_letter(letter)).map_or(rest.len(), |end| from + end)
+        };
+        let mut name = &rest[..end_of_name(0)];
+        if D::SELECTS && rest[name.len()..].starts_with('[') {
+            let close = rest.find(']').ok_or_else(|| self.mistake("this selection has no closing `]`"))?;
+            name = &rest[..end_of_name(close + 1)];
+        }
         self.at += name.len();
         if !rest[name.len()..].trim_start().starts_with('(') {
             return Ok(ExprKind::Name(name.into()));

@@ -70,6 +70,8 @@ pub(crate) fn execute<L: Lanes>(code: &[Instruction], registers: &mut [L]) {
             Operation::Abs => a.abs(),
             Operation::Sqrt => a.sqrt(),
             Operation::Exp => a.exp(),
+            Operation::Exprel => a.exprel(),
+            Operation::Tanh => a.tanh(),
             Operation::Ln => a.ln(),
             Operation::Floor => a.floor(),
             _ => L::from_fn(|lane| operation.apply(a.lane(lane), b.lane(lane), 0.0)),

@@ -2,18 +2,19 @@
 
 use std::fmt;
 
-/// Powers of metre, kilogram, second, ampere and kelvin.
+/// Twice the powers of metre, kilogram, second, ampere and kelvin. White noise has half a power of time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Unit([i8; 5]);
 
 impl Unit {
     pub const ONE: Self = Self([0; 5]);
-    pub const METRE: Self = Self([1, 0, 0, 0, 0]);
-    pub const SECOND: Self = Self([0, 0, 1, 0, 0]);
-    pub const AMPERE: Self = Self([0, 0, 0, 1, 0]);
-    pub const KELVIN: Self = Self([0, 0, 0, 0, 1]);
-    pub const VOLT: Self = Self([2, 1, -3, -1, 0]);
+    pub const METRE: Self = Self([2, 0, 0, 0, 0]);
+    pub const SECOND: Self = Self([0, 0, 2, 0, 0]);
+    pub const AMPERE: Self = Self([0, 0, 0, 2, 0]);
+    pub const KELVIN: Self = Self([0, 0, 0, 0, 2]);
+    pub const VOLT: Self = Self([4, 2, -6, -2, 0]);
     pub const HERTZ: Self = Self::ONE.per(Self::SECOND);
+    pub const ROOT_HERTZ: Self = Self([0, 0, -1, 0, 0]);
     pub const OHM: Self = Self::VOLT.per(Self::AMPERE);
     pub const SIEMENS: Self = Self::ONE.per(Self::OHM);
     pub const COULOMB: Self = Self::AMPERE.times(Self::SECOND);
@@ -44,7 +45,7 @@ impl Unit {
         self
     }
 
-    /// The unit raised to any power, if that leaves whole powers of the base units.
+    /// The unit raised to any power, if that leaves whole or half powers of the base units.
     pub fn real_power(self, exponent: f64) -> Option<Self> {
         let powers = self.0.map(|power| f64::from(power) * exponent);
         powers.iter().all(|power| power.fract() == 0.0).then(|| Self(powers.map(|power| power as i8)))
@@ -147,8 +148,18 @@ impl fmt::Display for Unit {
                 }
             }
         }
+        for (root, tail) in [
+            (Self::ROOT_HERTZ, "s^-0.5"),
+            (Self::ROOT_HERTZ.power(3), "s^-1.5"),
+            (Self::ROOT_HERTZ.power(-1), "s^0.5"),
+        ] {
+            if let Some(first) = self.per(root).symbol().filter(|first| !["s", "Hz"].contains(first)) {
+                return write!(formatter, "{first}·{tail}");
+            }
+        }
         let factors = ["m", "kg", "s", "A", "K"].into_iter().zip(self.0).filter(|(_, power)| *power != 0);
-        let factors: Vec<_> = factors.map(|(symbol, power)| format!("{symbol}^{power}")).collect();
+        let factors: Vec<_> =
+            factors.map(|(symbol, power)| format!("{symbol}^{}", f64::from(power) / 2.0)).collect();
         formatter.write_str(&factors.join("·"))
     }
 }

@@ -53,6 +53,13 @@ impl Format {
     pub fn write(self, model: &Model) -> Result<String> {
         match self {
             Self::Ron => Ok(ron::write(model)),
+            Self::Spice
+                if model.equations.is_some() || !model.network.is_empty() || !model.inputs.is_empty() =>
+            {
+                Err(Error::input(
+                    "a SPICE deck holds only a circuit, and this model has equations, a network or inputs",
+                ))
+            }
             Self::Spice => spice::write(model),
         }
     }

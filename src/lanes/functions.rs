@@ -50,13 +50,26 @@ const ATANH_SERIES: [f64; 12] = {
     series
 };
 
+/// `2^n` and `exp r - 1`.
 #[inline(always)]
-pub(super) fn exp_bounded<L: Lanes>(x: L) -> L {
+fn exp_parts<L: Lanes>(x: L) -> (L, L) {
     let rounded = x.mul_add(L::splat(LOG2_E), L::splat(ROUNDER + EXPONENT_BIAS));
     let n = rounded - (ROUNDER + EXPONENT_BIAS);
     let r = n.mul_add(L::splat(-LN_2_LOW), n.mul_add(L::splat(-LN_2_HIGH), x));
-    let scale = L::from_bits(rounded.to_bits() << 52);
-    polynomial(r, &EXP_SERIES).mul_add(r * r, r).mul_add(scale, scale)
+    (L::from_bits(rounded.to_bits() << 52), polynomial(r, &EXP_SERIES).mul_add(r * r, r))
+}
+
+#[inline(always)]
+pub(super) fn exp_bounded<L: Lanes>(x: L) -> L {
+    let (scale, excess) = exp_parts(x);
+    excess.mul_add(scale, scale)
+}
+
+/// `exp x - 1`, which levels off near the largest number instead of overflowing.
+#[inline(always)]
+pub(super) fn exp_minus_one<L: Lanes>(x: L) -> L {
+    let (scale, excess) = exp_parts(x.max(L::splat(-708.0)).min(L::splat(709.0)));
+    excess.mul_add(scale, scale - 1.0)
 }
 
 #[inline(always)]

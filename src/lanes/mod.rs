@@ -13,7 +13,7 @@ use std::ops::{Add, AddAssign, BitAnd, BitOr, Div, Mul, Neg, Not, Shl, Shr, Sub,
 pub(crate) use dual::Dual;
 #[cfg(test)]
 pub(crate) use simd::on_every_type;
-pub(crate) use simd::{Job, Width, dispatch};
+pub(crate) use simd::{Job, Width, dispatch, dispatch_wide};
 pub(crate) use vector::Vector;
 
 /// How many simulations a batch holds.
@@ -75,6 +75,8 @@ pub(crate) trait Mask:
     Copy + BitAnd<Output = Self> + BitOr<Output = Self> + Not<Output = Self>
 {
     fn any(self) -> bool;
+    /// The first lane is the lowest bit.
+    fn bits(self) -> u64;
 }
 
 pub(crate) trait Lanes:
@@ -157,6 +159,26 @@ pub(crate) trait Lanes:
     #[inline(always)]
     fn exp(self) -> Self {
         functions::exp(self)
+    }
+
+    /// The numerator and the denominator of `(exp(x) - 1) / x`, neither of which is zero.
+    #[inline(always)]
+    fn exprel_parts(self) -> (Self, Self) {
+        // This changes only numbers so small that the result is one either way.
+        let x = self + f64::MIN_POSITIVE.sqrt();
+        (functions::exp_minus_one(x), x)
+    }
+
+    #[inline(always)]
+    fn exprel(self) -> Self {
+        let (excess, x) = self.exprel_parts();
+        excess / x
+    }
+
+    #[inline(always)]
+    fn tanh(self) -> Self {
+        let excess = functions::exp_minus_one(self + self);
+        excess / (excess + 2.0)
     }
 
     /// For positive, normal, finite arguments.

@@ -25,20 +25,33 @@ pub(crate) enum Width {
 
 /// Runs a job with the best instructions that this processor has.
 pub(crate) fn dispatch<J: Job>(width: Width, job: J) -> J::Output {
+    if width == Width::Batch {
+        return dispatch_wide(job);
+    }
+    #[cfg(target_arch = "x86_64")]
+    if fearless_simd::Level::new().as_avx2().is_some() {
+        return job.run::<One<fearless_simd::Avx2>>();
+    }
+    job.run::<One<Baseline>>()
+}
+
+/// The same for a job that always fills a whole batch.
+pub(crate) fn dispatch_wide<J: Job>(job: J) -> J::Output {
     #[cfg(target_arch = "x86_64")]
     {
         use fearless_simd::{Avx2, Avx512, Level};
         let level = Level::new();
-        if width == Width::Batch && level.as_avx512().is_some() {
+        if level.as_avx512().is_some() {
             return job.run::<Eight<Avx512>>();
         }
         if level.as_avx2().is_some() {
-            return dispatch_on::<Avx2, J>(width, job);
+            return job.run::<Eight<Avx2>>();
         }
     }
-    dispatch_on::<Baseline, J>(width, job)
+    job.run::<Eight<Baseline>>()
 }
 
+#[cfg(test)]
 fn dispatch_on<S: Instructions, J: Job>(width: Width, job: J) -> J::Output {
     match width {
         Width::One => job.run::<One<S>>(),
@@ -186,6 +199,11 @@ macro_rules! shared_methods {
 
 impl Mask for bool {
     #[inline(always)]
+    fn bits(self) -> u64 {
+        self.into()
+    }
+
+    #[inline(always)]
     fn any(self) -> bool {
         self
     }
@@ -236,6 +254,11 @@ impl<S: Instructions> Lanes for One<S> {
 macro_rules! wide {
     ($name:ident, $width:expr, $inner:ident, $mask:ident, $bits:ident) => {
         impl<S: Simd> Mask for $mask<S> {
+            #[inline(always)]
+            fn bits(self) -> u64 {
+                self.to_bitmask()
+            }
+
             #[inline(always)]
             fn any(self) -> bool {
                 self.any_true()

@@ -1,5 +1,6 @@
 //! Every kind of thing that a model can hold, with its fields, units, ranges and defaults.
 
+use super::network::Method;
 use super::schema::{Field, Holds, Measured, Range, RowColumn, Schema};
 use crate::expr::Unit;
 
@@ -209,6 +210,34 @@ const JUNCTION_FET: [Field; 22] = [
     TNOM,
 ];
 
+const PARAMS: Field = Field::new("params", Holds::Bindings).optional();
+const INITIAL: Field = Field::new("initial", Holds::Bindings).optional();
+const METHOD: Field = Field::new("method", Holds::Choice(&Method::NAMES)).optional();
+const COLUMNS: [Field; 1] = [positive("columns", ONE).optional()];
+
+const fn statements(name: &'static str) -> Field {
+    Field::new(name, Holds::Statements).optional()
+}
+
+const fn formula(name: &'static str) -> Field {
+    Field::new(name, Holds::Formula).optional()
+}
+
+const SPIKES: &[RowColumn] = &[
+    RowColumn::new("neuron", Measured::In(ONE)).also(&[
+        "neurons", "i", "id", "ids", "index", "node", "nodeid", "nodeids", "sender", "senders", "unit",
+        "cell",
+    ]),
+    SAMPLES[0],
+];
+
+const SYNAPSES: &[RowColumn] = &[
+    RowColumn::new("source", Measured::In(ONE)).also(&["sources", "pre", "from", "i"]),
+    RowColumn::new("target", Measured::In(ONE)).also(&["targets", "post", "to", "j"]),
+    RowColumn::new("weight", Measured::Any).also(&["weights", "w"]).or(1.0),
+    RowColumn::new("delay", Measured::In(SECOND)).also(&["delays", "d"]).or(f64::NAN),
+];
+
 const SAMPLES: &[RowColumn] = &[
     RowColumn::new("time", Measured::In(SECOND)).also(&["t", "times", "timestamp", "timestamps"]),
     RowColumn::new("value", Measured::Level).also(&["values", "level", "y"]),
@@ -303,8 +332,8 @@ catalog! {
         Jfet: [node("drain"), node("gate"), node("source"), part(&[Kind::Njf, Kind::Pjf]), DEVICE_AREA, OWN_TEMPERATURE, COPIES],
         Instance: [
             Field::new("of", Holds::Label),
-            Field::new("pins", Holds::Nodes),
-            Field::new("params", Holds::Bindings).optional(),
+            Field::new("pins", Holds::Labels),
+            PARAMS,
             COPIES,
         ],
     }
@@ -397,6 +426,8 @@ catalog! {
         MinAt: STATISTIC,
         MaxAt: STATISTIC,
         Formula: [Field::new("value", Holds::Readings)],
+        Rate: [Field::new("of", Holds::Neurons), SKIP, UNTIL, positive("bin", SECOND).or(5e-3), ANALYSIS],
+        Weights: [Field::new("of", Holds::Projection), ANALYSIS],
     }
     MOMENTS {
         At: [free("value")],
@@ -411,6 +442,8 @@ catalog! {
             positive("sample", SECOND).optional(),
             ranged("tolerance", ONE, Range::Within(1e-10, 0.01)).or(TOLERANCE),
             positive("max_step", SECOND).optional(),
+            positive("step", SECOND).optional(),
+            METHOD,
         ],
         OperatingPoint: [],
         DcSweep: [
@@ -427,7 +460,45 @@ catalog! {
             Field::new("per", Holds::Choice(&["decade", "octave", "range"])).optional(),
         ],
     }
+    LAYOUTS {
+        Line: [],
+        Ring: [],
+        Grid: COLUMNS,
+        Torus: COLUMNS,
+    }
+    CONNECTIONS {
+        OneToOne: [],
+        AllToAll: [],
+        Probability: [ranged("value", ONE, Range::Within(0.0, 1.0))],
+        InDegree: [ranged("count", ONE, Range::NotNegative)],
+        Kernel: [ranged("radius", ONE, Range::NotNegative), formula("probability")],
+        Matrix: [Field::new("rows", Holds::Rows(&[]))],
+        List: [Field::new("rows", Holds::Rows(SYNAPSES))],
+    }
     {
+        Neuron: [statements("equations"), PARAMS, INITIAL, Field::new("spike", Holds::Record(Kind::Spike)).optional(), METHOD],
+        Spike: [Field::new("when", Holds::Formula), statements("then"), formula("refractory"), Field::new("hold", Holds::Labels).optional()],
+        Synapse: [statements("equations"), PARAMS, INITIAL, statements("on_pre"), statements("on_post")],
+        Population: [
+            Field::new("neuron", Holds::Label).optional(),
+            positive("size", ONE).optional(),
+            Field::new("layout", Holds::Item(LAYOUTS, None)).optional(),
+            PARAMS,
+            INITIAL,
+            METHOD,
+            Field::new("spikes", Holds::Rows(SPIKES)).optional(),
+        ],
+        Projection: [
+            Field::new("from", Holds::Label),
+            Field::new("to", Holds::Label),
+            Field::new("name", Holds::Label).optional(),
+            Field::new("connect", Holds::Item(CONNECTIONS, None)).optional(),
+            Field::new("self_connections", Holds::Flag).optional(),
+            formula("weight"),
+            formula("delay"),
+            Field::new("synapse", Holds::Label).optional(),
+            PARAMS,
+        ],
         Circuit: [
             temperature("temperature").or(ROOM_TEMPERATURE),
             temperature("tnom").or(ROOM_TEMPERATURE),

@@ -4,7 +4,9 @@ use std::rc::Rc;
 
 use foldhash::{HashMap, HashSet};
 
+use super::inputs::Inputs;
 use super::netlist::{Entry, GROUND, Netlist, NodeId, Resolved, Signal, StartingValue};
+use super::network::Signals;
 use super::schema::{Holds, Kind, Range};
 use super::scope::{Frame, Index};
 use super::{Assignment, Block, Item, Model, Name, Value, size};
@@ -18,6 +20,8 @@ pub(super) enum Mention {
     Voltage(String),
     Current(String),
     Reading(usize, String),
+    Input(usize),
+    Readout(usize),
 }
 
 pub(super) struct Flattener<'a> {
@@ -31,6 +35,8 @@ pub(super) struct Flattener<'a> {
     /// How many measures may be named, while a formula is read.
     pub readable_measures: usize,
     pub defining: Vec<&'a str>,
+    pub inputs: Inputs<'a>,
+    pub signals: Signals,
     indexes: HashMap<*const Block, Rc<Index<'a>>>,
     globals: HashSet<&'a str>,
     node_of: HashMap<String, NodeId>,
@@ -53,6 +59,8 @@ pub(crate) fn flatten(model: &Model) -> (Netlist, Vec<Mistake>) {
         visible: 0,
         readable_measures: 0,
         defining: Vec::new(),
+        inputs: Inputs::default(),
+        signals: Signals::default(),
         indexes: HashMap::default(),
         globals: model.globals.iter().map(|name| name.text.as_str()).collect(),
         node_of: HashMap::default(),
@@ -64,7 +72,10 @@ pub(crate) fn flatten(model: &Model) -> (Netlist, Vec<Mistake>) {
         inner_initial: Vec::new(),
         is_whole: true,
     };
+    flattener.index_inputs();
     flattener.enter(&model.top, String::new(), 1.0, Vec::new());
+    flattener.check_inputs();
+    flattener.flatten_network();
     match size::check(&model.top) {
         Ok(()) => flattener.expand(&model.top),
         Err(mistake) => return (flattener.finish().0, vec![mistake]),
@@ -79,6 +90,24 @@ fn is_ground(name: &str) -> bool {
 impl<'a> Flattener<'a> {
     pub fn report<T>(&mut self, mistake: Mistake) -> Option<T> {
         self.lowering.report(mistake)
+    }
+
+    pub fn key(&self) -> Key {
+        Key::new(self.model.seed)
+    }
+
+    pub fn depends_on_time_alone(&self, term: Term) -> bool {
+        let reads_circuit = |variable: &Variable| matches!(variable, Variable::Signal(signal) if !matches!(self.mentions[*signal as usize].0, Mention::Input(_)));
+        let watched = |variable: Variable| {
+            if let Variable::Level(latch) = variable {
+                Some(self.lowering.graph.latches[latch as usize].watched)
+            } else {
+                None
+            }
+        };
+        let variables = self.lowering.graph.variables_of(term);
+        !variables.iter().any(reads_circuit)
+            && variables.into_iter().filter_map(watched).all(|term| self.depends_on_time_alone(term))
     }
 
     pub fn full_name(&self, name: &str) -> String {
@@ -227,6 +256,12 @@ impl<'a> Flattener<'a> {
             let unit = match signal.kind {
                 ExprKind::Voltage(_, None) => Unit::VOLT,
                 ExprKind::Current(_) if allows_currents => Unit::AMPERE,
+                // The network has taken its own.
+                ExprKind::Name(_)
+                    if allows_currents && self.frames.len() == 1 && !self.signals.network.is_empty() =>
+                {
+                    return None;
+                }
                 _ => {
                     return self
                         .report(Mistake::new(signal.span, "expected the voltage of a node, such as `v(a)`"));
@@ -250,14 +285,16 @@ impl<'a> Flattener<'a> {
             matches!(element.kind(), Kind::Capacitor | Kind::Inductor)
                 && element.optional("initial").is_some()
         };
-        if initial.is_none() && self.elements.iter().any(starts_charged) {
+        let is_all_network = self.elements.is_empty() && !self.signals.network.is_empty();
+        if initial.is_none() && (is_all_network || self.elements.iter().any(starts_charged)) {
             initial = Some(std::mem::take(&mut hold));
         }
         initial.as_mut().unwrap_or(&mut hold).splice(..0, std::mem::take(&mut self.inner_initial));
         let is_all = |expr: &&Expr| matches!(&expr.kind, ExprKind::Name(name) if name == "all");
         let records_all = model.record.is_empty() || model.record.iter().any(|expr| is_all(&expr));
+        let record: Vec<Expr> = model.record.iter().filter(|expr| !is_all(expr)).cloned().collect();
         let record =
-            model.record.iter().filter(|expr| !is_all(expr)).filter_map(|expr| self.probe(expr)).collect();
+            self.record_network(&record, records_all).iter().filter_map(|expr| self.probe(expr)).collect();
         super::scope::report_repeats(&model.measures, "measure", &mut self.lowering);
         let mut measures = Vec::new();
         for (earlier, (name, item)) in model.measures.iter().enumerate() {
@@ -274,6 +311,11 @@ impl<'a> Flattener<'a> {
         let netlist = Netlist {
             is_whole: self.is_whole && !self.lowering.is_full(),
             key: Key::new(model.seed),
+            inputs: self.inputs.waves,
+            network: self.signals.network,
+            quantities: Vec::new(),
+            array_probes: Vec::new(),
+            synapses: 0,
             graph: self.lowering.graph,
             latch_owners: self.latch_owners,
             nodes: self.nodes,
@@ -309,6 +351,8 @@ impl<'a> Flattener<'a> {
                             .suggest(name, self.nodes.iter().map(|node| node.text.as_str()))
                     })
                 }
+                Mention::Input(index) => Ok(Signal::Input(*index)),
+                Mention::Readout(index) => Ok(Signal::Readout(*index)),
                 Mention::Current(name) => current(name, *span, &element_of, &self.elements),
                 Mention::Reading(measure, field) => {
                     Ok(Signal::Reading { measure: *measure, field: Name::new(field, *span) })

@@ -2,7 +2,10 @@
 
 pub(crate) mod catalog;
 mod flatten;
+mod inputs;
+pub(crate) mod library;
 pub(crate) mod netlist;
+pub(crate) mod network;
 mod resolve;
 mod rows;
 pub(crate) mod schema;
@@ -14,13 +17,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use crate::error::{Sources, Span};
-use crate::expr::{Expr, Function};
+use crate::expr::{Expr, Function, Statements};
 pub(crate) use flatten::flatten;
 pub(crate) use rows::Rows;
 use schema::{Kind, Schema};
 pub(crate) use set::Target;
 
-/// A circuit with its parameters, measures and analyses.
+/// A circuit or a network, with its parameters, measures and analyses.
 #[derive(Clone, Debug)]
 pub struct Model {
     pub(crate) sources: Sources,
@@ -34,6 +37,11 @@ pub struct Model {
     /// Of all random numbers.
     pub(crate) seed: u64,
     pub(crate) top: Block,
+    /// Waves that any expression may name.
+    pub(crate) inputs: Vec<(Name, Item)>,
+    /// The model's own equations, as a [`Kind::Neuron`].
+    pub(crate) equations: Option<Item>,
+    pub(crate) network: NetworkSection,
     /// Of kind [`Kind::Circuit`].
     pub(crate) settings: Item,
     /// Nodes that are the same inside every subcircuit.
@@ -60,6 +68,9 @@ impl Default for Model {
             title: String::new(),
             seed: 0,
             top: Block::default(),
+            inputs: Vec::new(),
+            equations: None,
+            network: NetworkSection::default(),
             settings: Item::new(Kind::Circuit, Span::NONE),
             globals: Vec::new(),
             initial: None,
@@ -69,6 +80,21 @@ impl Default for Model {
             measures: Vec::new(),
             analyses: Vec::new(),
         }
+    }
+}
+
+/// Each list holds items of the kind that it is named after.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct NetworkSection {
+    pub neurons: Vec<(Name, Item)>,
+    pub synapses: Vec<(Name, Item)>,
+    pub populations: Vec<(Name, Item)>,
+    pub projections: Vec<Item>,
+}
+
+impl NetworkSection {
+    pub fn is_empty(&self) -> bool {
+        self.populations.is_empty() && self.projections.is_empty()
     }
 }
 
@@ -98,7 +124,7 @@ impl Name {
     }
 }
 
-/// A signal, `v(node)` or `i(inductor)`, and its value.
+/// A signal, such as `v(node)`, `i(inductor)` or `left.r`, and its value.
 pub(crate) type Assignment = (Expr, Expr);
 
 /// An element, part, wave, measure or analysis: a kind, and those of its fields that were given.
@@ -123,6 +149,7 @@ pub(crate) enum Value {
     Flag(bool),
     Item(Box<Item>),
     Bindings(Vec<(Name, Expr)>),
+    Statements(Arc<Statements>),
 }
 
 impl Item {

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
+use super::network::{Network, Neurons};
 use super::schema::{Kind, Schema};
 use super::{Name, Rows};
 use crate::error::Span;
@@ -25,6 +26,13 @@ pub(crate) struct Netlist {
     /// With the place of each one's first mention.
     pub nodes: Vec<Name>,
     pub elements: Vec<(Name, Resolved)>,
+    /// The waves among the model's inputs.
+    pub inputs: Vec<(Name, Resolved)>,
+    pub network: Network,
+    /// The network, if it has been unfolded: its unknowns, the neurons of its arrays, and how many synapses it has.
+    pub quantities: Vec<Quantity>,
+    pub array_probes: Vec<Probe>,
+    pub synapses: u64,
     /// What the graph's `Variable::Signal`s stand for.
     pub signals: Vec<Signal>,
     pub parameters: Vec<(String, Typed)>,
@@ -52,8 +60,36 @@ pub(crate) enum Signal {
         measure: usize,
         field: Name,
     },
+    /// An index into [`Netlist::inputs`].
+    Input(usize),
+    /// One of the network's readouts.
+    Readout(usize),
+    /// An index into [`Netlist::quantities`].
+    Quantity(usize),
     /// Its name was reported as a mistake.
     Unknown,
+}
+
+/// An unknown that has an equation of its own.
+#[derive(Clone, Debug)]
+pub(crate) struct Quantity {
+    pub name: Name,
+    pub dimension: Dimension,
+    pub behaviour: Behaviour,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Behaviour {
+    Rate {
+        rate: Term,
+        initial: f64,
+    },
+    Value(Term),
+    /// An Ornstein-Uhlenbeck process of unit variance.
+    Noise {
+        correlation: f64,
+        key: Key,
+    },
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -81,6 +117,11 @@ pub(crate) struct Phasor {
 }
 
 impl Probe {
+    /// One that an AC analysis takes as it is.
+    pub fn plain(name: Name, value: Typed) -> Self {
+        Self { phasor: Phasor { name: name.text.clone(), value, view: View::Whole }, name, value }
+    }
+
     pub fn unit(&self) -> String {
         match self.phasor.view {
             View::Decibels => "dB".into(),
@@ -116,15 +157,8 @@ impl Netlist {
         let defaults = voltages.chain(currents).map(|(owner, letter, signal, unit)| {
             let term = self.graph.variable(Variable::Signal(self.signals.len() as u32));
             self.signals.push(signal);
-            let (name, value) = (
-                [letter, "(", &owner.text, ")"].concat(),
-                Typed { term, dimension: Dimension::Implied(unit) },
-            );
-            Probe {
-                name: Name::new(&name, owner.span),
-                value,
-                phasor: Phasor { name, value, view: View::Whole },
-            }
+            let name = Name::new([letter, "(", &owner.text, ")"].concat(), owner.span);
+            Probe::plain(name, Typed { term, dimension: Dimension::Implied(unit) })
         });
         self.record.splice(..0, defaults);
     }
@@ -174,6 +208,9 @@ pub(crate) enum Entry {
     Probe(Box<Probe>),
     Points(Arc<[(f64, f64)]>),
     Rows(Arc<Rows>),
+    Neurons(Neurons),
+    /// An index into the network's projections.
+    Projection(usize),
     Flag(bool),
     Item(Rc<Resolved>),
 }

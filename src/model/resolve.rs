@@ -65,7 +65,10 @@ impl Flattener<'_> {
             (Holds::Rows(_), Value::Rows(rows)) => Entry::Rows(rows.clone()),
             (Holds::Flag, Value::Flag(flag)) => Entry::Flag(*flag),
             (Holds::Item(..), Value::Item(item)) => Entry::Item(Rc::new(self.resolve(item, unit))),
-            (Holds::Nodes, Value::Names(_)) | (Holds::Bindings, Value::Bindings(_)) => return None,
+            (Holds::Record(_), Value::Item(item)) => Entry::Item(Rc::new(self.resolve(item, None))),
+            (Holds::Neurons, Value::Name(name)) => self.measured_neurons(name)?,
+            (Holds::Projection, Value::Name(name)) => self.measured_projection(name)?,
+            (Holds::Labels | Holds::Bindings | Holds::Statements | Holds::Formula, _) => return None,
             _ => unreachable!("a reader put {value:?} into the field `{}`", field.name),
         })
     }

@@ -43,7 +43,6 @@ impl RowColumn {
         Self { spellings, ..self }
     }
 
-    #[cfg_attr(not(test), allow(dead_code))]
     pub const fn or(self, default: f64) -> Self {
         Self { default: Some(default), ..self }
     }

@@ -49,8 +49,8 @@ pub(crate) enum Holds {
     Node,
     /// `Value::Names` of two nodes.
     NodePair,
-    /// `Value::Names` of any number of nodes.
-    Nodes,
+    /// `Value::Names`: any number, which the item's user looks up itself.
+    Labels,
     /// `Value::Names` of two inductors.
     InductorPair,
     /// `Value::Name` of a part of one of these kinds.
@@ -73,8 +73,18 @@ pub(crate) enum Holds {
     Flag,
     /// `Value::Item` of one of these kinds, whose levels are in this unit if one is given.
     Item(&'static [Kind], Option<Unit>),
-    /// `Value::Bindings`: values for a subcircuit's parameters.
+    /// `Value::Bindings`: values by name.
     Bindings,
+    /// `Value::Item` of this kind, which need not be named.
+    Record(Kind),
+    /// `Value::Statements`.
+    Statements,
+    /// `Value::Expr` over names that only the item's user knows.
+    Formula,
+    /// `Value::Name` of some neurons, or of a variable of theirs.
+    Neurons,
+    /// `Value::Name` of a projection.
+    Projection,
 }
 
 #[derive(Clone, Copy, Debug)]

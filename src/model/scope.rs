@@ -8,7 +8,7 @@ use super::flatten::{Flattener, Mention};
 use super::netlist::Resolved;
 use super::{Block, Name};
 use crate::error::{Mistake, Span};
-use crate::expr::{Dimension, Function, Lowered, Lowering, Scope, Term, Typed, Variable, is_name_letter};
+use crate::expr::{Dimension, Function, Lowered, Lowering, Scope, Term, Typed, Variable};
 
 /// A block's definitions by name, shared by all its instances.
 pub(super) struct Index<'a> {
@@ -37,6 +37,13 @@ pub(super) fn report_repeats<'a, T>(
     positions
 }
 
+pub(super) fn check_name(name: &Name, what: &str, lowering: &mut Lowering) {
+    if !crate::expr::is_name(&name.text) {
+        let mistake = Mistake::new(name.span, format!("`{}` cannot name {what}", name.text));
+        lowering.report::<()>(mistake.help("use a letter, then letters, digits and `_`"));
+    }
+}
+
 impl<'a> Index<'a> {
     pub fn new(block: &'a Block, lowering: &mut Lowering) -> Self {
         report_repeats(&block.elements, "element", lowering);
@@ -47,14 +54,7 @@ impl<'a> Index<'a> {
             }
         }
         for (name, _) in &block.params {
-            if !name.text.starts_with(|first: char| first.is_alphabetic() || first == '_')
-                || !name.text.chars().all(is_name_letter)
-            {
-                let message = format!("`{}` cannot name a parameter", name.text);
-                lowering.report::<()>(
-                    Mistake::new(name.span, message).help("use a letter, then letters, digits and `_`"),
-                );
-            }
+            check_name(name, "a parameter", lowering);
         }
         Self {
             block,
@@ -105,7 +105,7 @@ impl Frame {
 }
 
 /// `"r": "1k"` may well be a resistance, so it must not count as a pure number.
-fn as_parameter(value: Typed) -> Typed {
+pub(super) fn as_parameter(value: Typed) -> Typed {
     if value.dimension == Dimension::Bare { Typed { dimension: Dimension::Unknown, ..value } } else { value }
 }
 
@@ -125,7 +125,7 @@ impl Flattener<'_> {
         Some(Mention::Reading(position(measure)?, field.into()))
     }
 
-    fn signal(&mut self, mention: Mention, span: Span) -> Term {
+    pub(super) fn signal(&mut self, mention: Mention, span: Span) -> Term {
         let signal = self.mention(mention, span);
         self.lowering.graph.variable(Variable::Signal(signal))
     }
@@ -137,12 +137,24 @@ impl<'a> Scope<'a> for Flattener<'a> {
     }
 
     fn defines(&self, name: &str) -> bool {
-        self.definitions(name).next().is_some() || self.reading(name).is_some() || name == "temperature"
+        self.definitions(name).next().is_some()
+            || self.reading(name).is_some()
+            || name == "temperature"
+            || self.inputs.defines(name)
+            || self.signals.defines(name)
     }
 
     fn value(&mut self, name: &str, span: Span) -> Lowered {
         if let Some(reading) = self.reading(name) {
             return Some(Typed { term: self.signal(reading, span), dimension: Dimension::Unknown });
+        }
+        if self.definitions(name).next().is_none() {
+            if self.inputs.defines(name) {
+                return self.input(name, span);
+            }
+            if self.signals.defines(name) {
+                return self.population_signal(name, span);
+            }
         }
         // A subcircuit's `r = 2 * r` means the `r` of the block that placed it.
         let is_started = |(frame, position): &(usize, usize)| {
@@ -189,8 +201,24 @@ impl<'a> Scope<'a> for Flattener<'a> {
             .flat_map(|block| &block.params)
             .map(|(name, _)| name)
             .chain(measures)
+            .chain(self.model.inputs.iter().map(|(name, _)| name))
             .map(|name| name.text.clone())
+            .chain(self.signals.names())
             .collect()
+    }
+
+    fn own_signal(&mut self, name: &str, arguments: &[crate::expr::Expr], span: Span) -> Option<Lowered> {
+        (name == "rate" && !self.signals.network.is_empty()).then(|| self.rate_signal(arguments, span))
+    }
+
+    fn unknown(&self, name: &str, span: Span) -> Mistake {
+        let what = if self.signals.network.is_empty() { "parameter" } else { "name" };
+        let mistake = Mistake::new(span, format!("unknown {what} `{name}`"));
+        match self.signals.network.populations().find(|population| population.name.text == name) {
+            Some(_) => mistake
+                .help(format!("it is a population: add a variable after a dot, or write `rate({name})`")),
+            None => mistake,
+        }
     }
 
     fn voltage(&mut self, node: &str, span: Span) -> Option<Term> {

@@ -16,6 +16,14 @@ pub(crate) enum Target {
     /// The steady level of a source.
     Source(usize),
     InstanceParameter(usize, String),
+    /// A field of one of the model's inputs.
+    Input(usize, &'static str),
+    PopulationSize(usize),
+    PopulationParameter(usize, String),
+    /// The weight or the delay.
+    Projection(usize, &'static str),
+    /// A field of every transient.
+    Run(&'static str),
 }
 
 /// SPICE names have no case, so a name that matches nothing exactly may match in another case.
@@ -37,6 +45,17 @@ fn wave(item: &Item) -> Option<&Item> {
         Some(Value::Item(wave)) => Some(wave),
         _ => None,
     }
+}
+
+/// Gives one of an item's `params` a value.
+fn bind(item: &mut Item, name: &str, value: Expr) {
+    let mut bindings = match item.remove("params") {
+        Some(Value::Bindings(bindings)) => bindings,
+        _ => Vec::new(),
+    };
+    bindings.retain(|(known, _)| known.text != name);
+    bindings.push((Name::new(name, value.span), value));
+    item.set("params", Value::Bindings(bindings));
 }
 
 impl Model {
@@ -82,19 +101,67 @@ impl Model {
                 .map(|field| Target::Part(part, field))
                 .ok_or_else(|| no_field(numeric_fields(item).collect()));
         }
+        if let Some(input) = position(&self.inputs, owner) {
+            let item = &self.inputs[input].1;
+            return find(item)
+                .map(|field| Target::Input(input, field))
+                .ok_or_else(|| no_field(numeric_fields(item).collect()));
+        }
+        if let Some(population) = position(&self.network.populations, owner) {
+            let params = self.neuron_parameters(population);
+            return match position(params, field) {
+                Some(parameter) => {
+                    Ok(Target::PopulationParameter(population, params[parameter].0.text.clone()))
+                }
+                None if field == "size" => Ok(Target::PopulationSize(population)),
+                None => Err(no_field(params.iter().map(|(name, _)| &*name.text).chain(["size"]).collect())),
+            };
+        }
+        let is_named =
+            |item: &Item| matches!(item.get("name"), Some(Value::Name(name)) if name.text == owner);
+        if let Some(projection) = self.network.projections.iter().position(is_named) {
+            let fields = ["weight", "delay"];
+            return fields
+                .into_iter()
+                .find(|known| *known == field)
+                .map(|field| Target::Projection(projection, field))
+                .ok_or_else(|| no_field(fields.into()));
+        }
+        if owner == "run" {
+            let transient = Item::new(Kind::Transient, name.span);
+            return find(&transient)
+                .map(Target::Run)
+                .ok_or_else(|| no_field(numeric_fields(&transient).collect()));
+        }
         if let Some(setting) = numeric_fields(&self.settings).find(|known| *known == text) {
             return Ok(Target::Setting(setting));
         }
-        let names = top
-            .params
-            .iter()
-            .map(|(name, _)| name)
-            .chain(top.elements.iter().chain(&top.parts).map(|(name, _)| name));
+        let names = top.params.iter().map(|(name, _)| name).chain(
+            top.elements
+                .iter()
+                .chain(&top.parts)
+                .chain(&self.inputs)
+                .chain(&self.network.populations)
+                .map(|(name, _)| name),
+        );
         let known = names
             .map(|name| name.text.as_str())
             .chain(numeric_fields(&self.settings).map(|name| name as &str));
         Err(Mistake::new(name.span, format!("the model has no parameter, element or part `{owner}`"))
             .suggest(owner, known))
+    }
+
+    /// The defaults of a population's neuron.
+    fn neuron_parameters(&self, population: usize) -> &[(Name, Expr)] {
+        let Some(Value::Name(name)) = self.network.populations[population].1.get("neuron") else {
+            return &[];
+        };
+        match position(&self.network.neurons, &name.text)
+            .and_then(|neuron| self.network.neurons[neuron].1.get("params"))
+        {
+            Some(Value::Bindings(params)) => params,
+            _ => &[],
+        }
     }
 
     /// The unit of a target, where it is stated.
@@ -111,7 +178,14 @@ impl Model {
             Target::Wave(index, field) => {
                 of_field(wave(element(index))?, field, of_field(element(index), "dc", None))
             }
-            Target::InstanceParameter(..) => None,
+            Target::Input(index, field) => of_field(&self.inputs[*index].1, field, None),
+            Target::PopulationParameter(index, name) => {
+                let params = self.neuron_parameters(*index);
+                params[position(params, name)?].1.literal_unit()
+            }
+            Target::Projection(_, "delay") => Some(Unit::SECOND),
+            Target::Run(field) => of_field(&Item::new(Kind::Transient, Span::NONE), field, None),
+            Target::InstanceParameter(..) | Target::PopulationSize(_) | Target::Projection(..) => None,
         }
     }
 
@@ -134,15 +208,23 @@ impl Model {
                 wave.set(field, Value::Expr(value));
                 source.set("wave", Value::Item(Box::new(wave)));
             }
-            Target::InstanceParameter(index, name) => {
-                let instance = &mut top.elements[*index].1;
-                let mut bindings = match instance.remove("params") {
-                    Some(Value::Bindings(bindings)) => bindings,
-                    _ => Vec::new(),
-                };
-                bindings.retain(|(known, _)| known.text != *name);
-                bindings.push((Name::new(name, value.span), value));
-                instance.set("params", Value::Bindings(bindings));
+            Target::InstanceParameter(index, name) => bind(&mut top.elements[*index].1, name, value),
+            Target::PopulationParameter(index, name) => {
+                bind(&mut self.network.populations[*index].1, name, value)
+            }
+            Target::PopulationSize(index) => {
+                drop(self.network.populations[*index].1.set("size", Value::Expr(value)))
+            }
+            Target::Projection(index, field) => {
+                drop(self.network.projections[*index].set(field, Value::Expr(value)))
+            }
+            Target::Input(index, field) => drop(self.inputs[*index].1.set(field, Value::Expr(value))),
+            Target::Run(field) => {
+                for transient in
+                    self.analyses.iter_mut().filter(|analysis| analysis.kind() == Kind::Transient)
+                {
+                    transient.set(field, Value::Expr(value.clone()));
+                }
             }
         }
     }
@@ -161,9 +243,7 @@ impl Model {
         if self.analyses.iter().all(|analysis| analysis.kind() != Kind::Transient) {
             self.analyses.push(Item::new(Kind::Transient, duration.span));
         }
-        for transient in self.analyses.iter_mut().filter(|analysis| analysis.kind() == Kind::Transient) {
-            transient.set("duration", Value::Expr(duration.clone()));
-        }
+        self.assign(&Target::Run("duration"), duration);
         Ok(())
     }
 

@@ -53,12 +53,15 @@ fn run_together(models: &[Model]) -> Result<Vec<Option<Result<Run>>>> {
     let checked: Vec<Checked> =
         models.iter().map(|model| Checked::new(model, Vec::new())).collect::<Result<_>>()?;
     let mut lanes = Vec::new();
-    for (index, checked) in checked.iter().enumerate() {
+    for (index, checked) in checked.iter().enumerate().filter(|(_, checked)| !checked.is_clocked) {
         let agenda = Agenda::new(&checked.netlist, 0, false);
         let assembly = checked.assemble(&agenda.probes, &[])?;
         if lanes.first().is_none_or(|(.., first): &(_, _, Assembly)| first.is_wired_like(&assembly)) {
             lanes.push((index, agenda, assembly));
         }
+    }
+    if lanes.is_empty() {
+        return Ok(Vec::new());
     }
     let mut watches: Vec<Watch> =
         lanes.iter().map(|(index, agenda, _)| Watch::new(&checked[*index], agenda)).collect::<Result<_>>()?;
@@ -77,7 +80,14 @@ fn run_together(models: &[Model]) -> Result<Vec<Option<Result<Run>>>> {
         let mut findings = Findings::new(&checked.netlist, checked.notes());
         let outcome = watch.finish(checked, agenda, assembly, &report, &mut findings);
         let (measures, notes) = findings.conclude(&checked.netlist);
-        let run = outcome.map(|()| Run { measures, notes, statistics: report.statistics, ..Run::default() });
+        let run = outcome.map(|()| Run {
+            measures,
+            notes,
+            statistics: report.statistics,
+            neurons: checked.netlist.network.neuron_count(),
+            synapses: checked.netlist.synapses,
+            ..Run::default()
+        });
         runs[*index] = (report.ending != Ending::Unsuited).then_some(run);
     }
     Ok(runs)

@@ -4,15 +4,19 @@ use super::meters;
 use crate::circuit::{Assembly, Topology};
 use crate::error::{Error, Mistake, Result};
 use crate::expr::{Rule, Typed, Variable, quantity};
-use crate::model::netlist::{Netlist, Probe};
+use crate::model::netlist::{Entry, Netlist, Probe};
 use crate::model::schema::Kind;
 use crate::model::{Model, flatten};
+use crate::network::{self, Clock};
 use crate::solver::Failure;
 
 pub(crate) struct Checked<'a> {
     pub model: &'a Model,
     pub netlist: Netlist,
     pub topology: Topology,
+    /// Whether the model is a network that runs on a clock.
+    pub is_clocked: bool,
+    clock_note: Option<String>,
 }
 
 impl<'a> Checked<'a> {
@@ -31,19 +35,80 @@ impl<'a> Checked<'a> {
         }
         mistakes.extend(meters::mistakes(&netlist));
         mistakes.extend(guard_mistakes(&netlist));
-        if netlist.elements.is_empty() && mistakes.is_empty() {
-            mistakes.push(Mistake::new(crate::error::Span::NONE, "the model has no elements"));
+        for transient in netlist.analyses.iter().filter(|analysis| analysis.kind() == Kind::Transient) {
+            if transient.number("record_from") >= transient.number("duration") {
+                mistakes.push(Mistake::new(
+                    transient.span_of("record_from"),
+                    "recording would start after the run has ended",
+                ));
+            }
+        }
+        if netlist.elements.is_empty() && netlist.network.is_empty() && mistakes.is_empty() {
+            mistakes.push(Mistake::new(
+                crate::error::Span::NONE,
+                "the model has no elements, equations or populations",
+            ));
         }
         if !mistakes.is_empty() {
             return Err(model.sources.reject(mistakes));
         }
         netlist.record_defaults();
-        Ok(Self { model, netlist, topology })
+        let mut checked = Self { model, netlist, topology, is_clocked: false, clock_note: None };
+        checked.choose_time().map_err(|mistake| checked.reject(mistake))?;
+        Ok(checked)
+    }
+
+    /// Puts a network on a clock if it needs one or asks for one, and else unfolds it.
+    fn choose_time(&mut self) -> Result<(), Mistake> {
+        let netlist = &mut self.netlist;
+        let transients = || netlist.analyses.iter().filter(|analysis| analysis.kind() == Kind::Transient);
+        let stated = |field| {
+            transients()
+                .find(|transient| !matches!(transient.entry(field), Entry::Absent))
+                .map(|transient| transient.span_of(field))
+        };
+        let asked = stated("step").or_else(|| stated("method"));
+        if netlist.network.is_empty() {
+            let mistake = |span| {
+                Mistake::new(
+                    span,
+                    "a circuit is solved under error control, so it takes no `step` or `method`",
+                )
+            };
+            return asked
+                .map_or(Ok(()), |span| Err(mistake(span).help("`sample` stores it on a uniform grid")));
+        }
+        let Some(reason) =
+            network::need_for_clock(&netlist.network).or(asked.map(|_| "is given a step or a method"))
+        else {
+            return network::unfold(netlist);
+        };
+        let why = format!("the network {reason}, so it runs on a clock");
+        if let Some((element, _)) = netlist.elements.first() {
+            return Err(Mistake::new(element.span, format!("{why}, which a circuit cannot share")));
+        }
+        if let Some((_, analysis)) = netlist
+            .analyses
+            .iter()
+            .enumerate()
+            .find(|(index, analysis)| *index > 0 || analysis.kind() != Kind::Transient)
+        {
+            return Err(Mistake::new(
+                analysis.span,
+                format!("{why}, and its only analysis is one transient"),
+            ));
+        }
+        self.is_clocked = true;
+        self.clock_note = stated("step").is_none().then(|| {
+            format!("{why}; `step` in `run` changes its step of {}", quantity(Clock::DEFAULT.step, "s"))
+        });
+        Ok(())
     }
 
     /// What the reader and the checks have to tell.
     pub(super) fn notes(&self) -> Vec<String> {
         let mut notes = self.model.notes.clone();
+        notes.extend(self.clock_note.clone());
         if let Some(island) = self
             .topology
             .islands

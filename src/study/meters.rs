@@ -5,11 +5,12 @@ use crate::curve::{Curve, Piece};
 use crate::error::Mistake;
 use crate::expr::{Unit, Variable};
 use crate::measure::{
-    Direction, Dominance, Find, Input, Interval, Meter, Moment, Nth, Outcome, Statistic, StatisticKind,
-    Waveform, When, Window,
+    Direction, Dominance, Find, Input, Interval, MeanRate, Meter, Moment, Nth, Outcome, Statistic,
+    StatisticKind, Waveform, When, Window, weights,
 };
 use crate::model::netlist::{Entry, Netlist, Resolved, Signal};
 use crate::model::schema::Kind;
+use crate::network::fixed_weights;
 
 /// The index of the analysis that a measure reads; a formula reads none.
 pub(super) fn analysis_of(netlist: &Netlist, measure: &Resolved) -> Result<Option<usize>, Mistake> {
@@ -102,6 +103,7 @@ impl Meters {
             list: agenda
                 .measures
                 .iter()
+                .filter(|index| reads_signals(&netlist.measures[**index].1))
                 .map(|index| (*index, builder.meter(&netlist.measures[*index].1)))
                 .collect(),
             last: None,
@@ -135,6 +137,25 @@ impl Meters {
                 Some(meter.finish(&netlist.measures[index].0.text, axis_unit, &mut findings.notes));
         }
     }
+}
+
+fn reads_signals(measure: &Resolved) -> bool {
+    !measure.entries.iter().any(|entry| matches!(entry, Entry::Neurons(_) | Entry::Projection(_)))
+}
+
+pub(super) fn window(measure: &Resolved) -> Window {
+    Window {
+        from: measure.optional("skip").unwrap_or(f64::NEG_INFINITY),
+        to: measure.optional("until").unwrap_or(f64::INFINITY),
+    }
+}
+
+/// The measures of weights, each with its projection.
+pub(super) fn weighed(netlist: &Netlist, agenda: &Agenda) -> impl Iterator<Item = (usize, usize)> {
+    agenda.measures.iter().filter_map(|index| match netlist.measures[*index].1.entries[0] {
+        Entry::Projection(projection) => Some((*index, projection)),
+        _ => None,
+    })
 }
 
 struct Builder<'a> {
@@ -175,10 +196,7 @@ impl Builder<'_> {
 
     fn meter(&self, measure: &Resolved) -> Box<dyn Meter> {
         let signal = || self.input(measure, "signal");
-        let window = || Window {
-            from: measure.optional("skip").unwrap_or(f64::NEG_INFINITY),
-            to: measure.optional("until").unwrap_or(f64::INFINITY),
-        };
+        let window = || window(measure);
         let statistic = match measure.kind() {
             Kind::Dominance => {
                 return Box::new(Dominance::new(
@@ -189,6 +207,7 @@ impl Builder<'_> {
                 ));
             }
             Kind::Waveform => return Box::new(Waveform::new(signal(), window(), measure.optional("level"))),
+            Kind::Rate => return Box::new(MeanRate::new(self.input(measure, "of"), window())),
             Kind::When => return Box::new(When::new(self.moment(measure, "moment"))),
             Kind::Find => return Box::new(Find::new(signal(), self.moment(measure, "moment"))),
             Kind::Slope => return Box::new(Find::slope(signal(), self.moment(measure, "moment"))),
@@ -222,13 +241,42 @@ pub(super) fn counts_from_the_start(measure: &Resolved) -> bool {
 
 /// What the analyses of one run have found so far.
 pub(super) struct Findings {
-    outcomes: Vec<Option<Outcome>>,
+    pub outcomes: Vec<Option<Outcome>>,
     pub notes: Vec<String>,
 }
 
 impl Findings {
     pub fn new(netlist: &Netlist, notes: Vec<String>) -> Self {
         Self { outcomes: vec![None; netlist.measures.len()], notes }
+    }
+
+    pub fn add_weights(
+        &mut self,
+        netlist: &Netlist,
+        measure: usize,
+        projection: usize,
+        synapses: &[(usize, usize, f64)],
+    ) {
+        let unit = netlist.network.projection(projection).weight_dimension.symbol();
+        let column = |value: fn(&(usize, usize, f64)) -> f64| synapses.iter().map(value).collect();
+        let (sources, targets) = (column(|synapse| synapse.0 as f64), column(|synapse| synapse.1 as f64));
+        self.outcomes[measure] = Some(weights(
+            &netlist.measures[measure].0.text,
+            &unit,
+            sources,
+            targets,
+            column(|synapse| synapse.2),
+        ));
+    }
+
+    /// Takes the measures of those weights that no rule has changed.
+    pub fn add_fixed_weights(&mut self, netlist: &Netlist, agenda: &Agenda) -> Result<(), Mistake> {
+        for (measure, projection) in weighed(netlist, agenda) {
+            if self.outcomes[measure].is_none() {
+                self.add_weights(netlist, measure, projection, &fixed_weights(&netlist.network, projection)?);
+            }
+        }
+        Ok(())
     }
 
     /// Works out the formulas, and gives every outcome in the order of the model.

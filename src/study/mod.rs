@@ -5,12 +5,13 @@ mod agenda;
 mod batch;
 mod check;
 mod checked;
+mod clocked;
 mod meters;
 mod recorder;
 mod run;
 mod steady;
 mod transient;
 
-pub use check::{Stability, Summary};
+pub use check::{Stability, Stepping, Summary};
 pub(crate) use checked::Checked;
 pub use run::{Output, Run, RunOptions};

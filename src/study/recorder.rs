@@ -4,7 +4,9 @@
 
 use crate::curve::{Curve, Piece};
 use crate::error::Result;
-use crate::store::{Column, ResultWriter};
+use crate::expr::Unit;
+use crate::model::netlist::Probe;
+use crate::store::ResultWriter;
 
 /// How far a straight line may be from a signal, as a fraction of that signal's range so far.
 const CHORD_ERROR: f64 = 5e-4;
@@ -29,11 +31,11 @@ pub(super) struct Recorder {
 }
 
 impl Recorder {
-    pub fn new(columns: &[Column], start: f64, sample: Option<f64>) -> Self {
-        let range = |column: &Column| Range {
+    pub fn new(columns: &[&Probe], start: f64, sample: Option<f64>) -> Self {
+        let range = |column: &&Probe| Range {
             low: f64::INFINITY,
             high: f64::NEG_INFINITY,
-            noise: if column.unit == "V" { 1e-9 } else { 1e-13 },
+            noise: if column.value.dimension.unit() == Some(Unit::VOLT) { 1e-9 } else { 1e-13 },
         };
         Self {
             grid: sample.map(|spacing| (start, spacing, 0)),

@@ -8,15 +8,18 @@ use std::time::{Duration, Instant};
 use super::agenda::Agenda;
 use super::checked::Checked;
 use super::meters::Findings;
-use super::{ac, steady, transient};
+use super::{ac, clocked, steady, transient};
 use crate::error::{Error, Result};
 use crate::formats::Format;
 use crate::measure::Outcome;
 use crate::model::Model;
+use crate::model::network::{Lattice, Recording};
 use crate::model::schema::Kind;
 use crate::plot;
 use crate::solver::Statistics;
-use crate::store::{Column, Destination, Header, ResultFile, ResultWriter, Status, TableLayout, extension};
+use crate::store::{
+    Array, Column, Destination, Header, ResultFile, ResultWriter, Status, TableKind, TableLayout, extension,
+};
 
 /// Where a run stores its result.
 #[derive(Clone, Debug, Default)]
@@ -40,6 +43,8 @@ pub struct RunOptions {
     pub figure: Option<PathBuf>,
     /// Replaces the model's seed of all random numbers. The one used is stored with the result.
     pub seed: Option<u64>,
+    /// The most threads to use; by default, one for each processor. Results do not depend on it.
+    pub threads: Option<std::num::NonZeroUsize>,
     /// Whether to compress the stored traces.
     pub compress: bool,
     /// The command line to note in the result.
@@ -52,6 +57,12 @@ impl RunOptions {
     /// The defaults, with the result stored in `file`.
     pub fn storing(file: impl AsRef<Path>) -> Self {
         Self { output: Output::File(file.as_ref().into()), ..Self::default() }
+    }
+
+    /// Threads that wait for one another at every step must each have a processor.
+    pub(super) fn threads(&self) -> usize {
+        let available = std::thread::available_parallelism().map_or(1, usize::from);
+        self.threads.map_or(available, |threads| available.min(threads.into()))
     }
 
     pub(super) fn is_interrupted(&self) -> bool {
@@ -75,7 +86,11 @@ pub struct Run {
     pub notes: Vec<String>,
     /// The solver's work.
     pub statistics: Statistics,
-    /// The time taken to check the model and open the result file.
+    /// The number of neurons, if the model has a network.
+    pub neurons: usize,
+    /// The number of its synapses.
+    pub synapses: u64,
+    /// The time taken to check the model, open the result file and wire any network.
     pub build_time: Duration,
     /// The time taken to solve, measure and record.
     pub run_time: Duration,
@@ -98,9 +113,33 @@ pub(super) struct Session<'a> {
     pub findings: Findings,
     pub statistics: Statistics,
     pub operating_point: Vec<(Column, f64)>,
+    pub synapses: u64,
+    /// The time within the analyses that counts as building.
+    pub set_up: Duration,
 }
 
 impl Session<'_> {
+    pub fn begin_traces(&mut self, agenda: &Agenda) -> Result<()> {
+        let (network, Some(writer)) = (&self.checked.netlist.network, &mut self.writer) else {
+            return Ok(());
+        };
+        let array = |array: &Recording| {
+            let Lattice { columns, rows, .. } = network.population(array.neurons.population).lattice;
+            Array {
+                column: Column::new(&array.name, &array.unit),
+                neurons: array.neurons.range.clone(),
+                grid_columns: (rows > 1).then_some(columns),
+            }
+        };
+        let layout = TableLayout {
+            kind: TableKind::Traces,
+            axis: Column::new("time", "s"),
+            outer: None,
+            signals: agenda.columns(),
+        };
+        writer.begin_traces(layout, network.arrays.iter().map(array).collect())
+    }
+
     pub fn begin(&mut self, layout: TableLayout) -> Result<()> {
         self.writer.as_mut().map_or(Ok(()), |writer| writer.begin(layout))
     }
@@ -122,6 +161,7 @@ impl Session<'_> {
                 Kind::OperatingPoint => steady::operating_point(self, &agenda),
                 Kind::DcSweep => steady::sweep(self, &agenda),
                 Kind::AcSweep => ac::sweep(self, &agenda),
+                _ if self.checked.is_clocked => clocked::run(self, &agenda),
                 _ => transient::run(self, &agenda),
             }?;
             self.writer.as_mut().map_or(Ok(()), ResultWriter::end_table)?;
@@ -153,9 +193,12 @@ impl Model {
             findings: Findings::new(&checked.netlist, checked.notes()),
             statistics: Statistics::default(),
             operating_point: Vec::new(),
+            synapses: checked.netlist.synapses,
+            set_up: Duration::ZERO,
         };
         let build_time = started.elapsed();
         let mut outcome = session.analyse();
+        let build_time = build_time + session.set_up;
         let run_time = started.elapsed() - build_time;
         let (measures, mut notes) = session.findings.conclude(&checked.netlist);
         let status = match &outcome {
@@ -187,6 +230,8 @@ impl Model {
             operating_point: session.operating_point,
             notes,
             statistics: session.statistics,
+            neurons: checked.netlist.network.neuron_count(),
+            synapses: session.synapses,
             build_time,
             run_time,
         })

@@ -11,8 +11,8 @@ use crate::circuit::Assembly;
 use crate::curve::{Curve, Piece};
 use crate::error::{Error, Mistake, Result};
 use crate::expr::quantity;
+use crate::model::netlist::Probe;
 use crate::solver::{Ending, Finding, Report};
-use crate::store::{Column, TableKind, TableLayout};
 
 const MOST_SAMPLES: f64 = 1e9;
 
@@ -27,12 +27,6 @@ impl Watch {
     pub fn new(checked: &Checked, agenda: &Agenda) -> Result<Self> {
         let transient = agenda.analysis;
         let (from, duration) = (transient.number("record_from"), transient.number("duration"));
-        if from >= duration {
-            return Err(checked.reject(Mistake::new(
-                transient.span_of("record_from"),
-                "recording would start after the run has ended",
-            )));
-        }
         if transient.optional("sample").is_some_and(|sample| (duration - from) / sample > MOST_SAMPLES) {
             let message = format!("this asks for more than the limit of {MOST_SAMPLES:e} samples");
             return Err(checked.reject(Mistake::new(transient.span_of("sample"), message)));
@@ -63,6 +57,7 @@ impl Watch {
         const MOST_NOTES: usize = 3;
         findings.notes.extend(report.findings.iter().take(MOST_NOTES).map(describe));
         self.meters.finish(&checked.netlist, "s", findings);
+        findings.add_fixed_weights(&checked.netlist, agenda).map_err(|mistake| checked.reject(mistake))?;
         match report.ending {
             Ending::Complete => Ok(()),
             Ending::Failed(failure) => Err(checked.explain(
@@ -86,10 +81,10 @@ fn describe(finding: &Finding) -> String {
             "the operating point is unstable ({growth}), so the run starts nudged off it, as noise would do"
         ),
         (true, false) => format!(
-            "by t = {time} the circuit was resting on an unstable state ({growth}), so it was nudged off it, as noise would do"
+            "by t = {time} the model was resting on an unstable state ({growth}), so it was nudged off it, as noise would do"
         ),
         (false, _) => format!(
-            "by t = {time} the given start has led to an unstable state ({growth}), which a real circuit would leave; start it off balance to see that"
+            "by t = {time} the given start has led to an unstable state ({growth}), which the least noise would end; start it off balance to see that"
         ),
     }
 }
@@ -97,15 +92,11 @@ fn describe(finding: &Finding) -> String {
 pub(super) fn run(session: &mut Session, agenda: &Agenda) -> Result<()> {
     let checked = session.checked;
     let mut watch = Watch::new(checked, agenda)?;
-    let assembly = checked.assemble(&agenda.probes, &[])?;
-    let signals = agenda.columns();
-    let mut recorder = Recorder::new(&signals, watch.from, agenda.analysis.optional("sample"));
-    session.begin(TableLayout {
-        kind: TableKind::Traces,
-        axis: Column::new("time", "s"),
-        outer: None,
-        signals,
-    })?;
+    let arrays = checked.netlist.array_probes.iter().filter(|_| session.writer.is_some());
+    let probes: Vec<&Probe> = agenda.probes.iter().copied().chain(arrays).collect();
+    let assembly = checked.assemble(&probes, &[])?;
+    let mut recorder = Recorder::new(&probes, watch.from, agenda.analysis.optional("sample"));
+    session.begin_traces(agenda)?;
     let mut stored = Ok(());
     let task = assembly.task(&checked.netlist, agenda.analysis);
     let reports = Assembly::simulate(&[&assembly], vec![task], &mut |_, piece| {

@@ -11,10 +11,10 @@ use std::sync::Arc;
 use libm::sin;
 
 use crate::error::Mistake;
-use crate::model::netlist::{Entry, Resolved};
+use crate::model::netlist::{Entry, Netlist, Resolved};
 use crate::model::schema::Kind;
 use crate::random::Key;
-use noise::Noise;
+pub(crate) use noise::Noise;
 pub(crate) use segment::Segment;
 use segment::Swing;
 
@@ -104,6 +104,12 @@ impl Wave {
             }
             _ => Self::steady(value("value")),
         })
+    }
+
+    pub fn of_input(netlist: &Netlist, index: usize) -> Result<Self, Mistake> {
+        let (name, wave) = &netlist.inputs[index];
+        let wave = Self::new(wave, netlist.key.named("input").named(&name.text))?;
+        wave.check_duration(netlist.longest_duration()).map(|()| wave)
     }
 
     /// Low until `delay`, and from then on high for the first `width` of each period.

@@ -52,12 +52,21 @@ impl Noise {
             let problem = format!("one correlation time has more than the limit of {SAMPLE_LIMIT:e} samples");
             return Err(mistake(wave, field, problem).help("a tenth of the correlation time is enough"));
         }
+        let (mean, deviation) = (wave.number("mean"), wave.number("deviation"));
+        Ok(Self { mean, deviation, ..Self::on_grid(correlation, step, key, wave.span_of(field)) })
+    }
+
+    /// Of unit variance, on the default grid.
+    pub fn standard(correlation: f64, key: Key, span: Span) -> Self {
+        Self::on_grid(correlation, correlation / RESOLUTION, key, span)
+    }
+
+    fn on_grid(correlation: f64, step: f64, key: Key, span: Span) -> Self {
         let halvings = std::iter::successors(Some(step / correlation), |distance| Some(2.0 * distance))
             .take_while(|distance| *distance < MEMORY)
             .map(|distance| (0.5 / cosh(distance), tanh(distance).sqrt()))
             .collect();
-        let (mean, deviation) = (wave.number("mean"), wave.number("deviation"));
-        Ok(Self { key, mean, deviation, step, halvings, span: wave.span_of(field) })
+        Self { key, mean: 0.0, deviation: 1.0, step, halvings, span }
     }
 
     pub(super) fn check_duration(&self, duration: f64) -> Result<(), Mistake> {

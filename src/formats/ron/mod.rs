@@ -1,5 +1,6 @@
 //! The native model format.
 
+mod network;
 mod read;
 mod rows;
 mod tree;

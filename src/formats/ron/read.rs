@@ -8,20 +8,24 @@ use ron::value::RawValue;
 use serde::Deserialize;
 
 use super::tree::{self, Entries, Shape, Tree, offset_in};
-use super::{VERSION, rows};
+use super::{VERSION, network, rows};
 use crate::error::{Mistake, Mistakes, Result, Span, near_miss};
-use crate::expr::{self, Expr, ExprKind, Function, Native, Unit};
+use crate::expr::{self, Expr, ExprKind, Function, Native, Statements, Unit};
 use crate::formats::table;
 use crate::model::catalog::{ANALYSES, ELEMENTS, MEASURES, PARTS, WAVES};
 use crate::model::schema::{Holds, Kind, RowColumn};
 use crate::model::{Assignment, Block, Item, Model, Name, Rows, Value};
 
-const MODEL_FIELDS: [&str; 13] = [
+const MODEL_FIELDS: [&str; 17] = [
     "version",
     "title",
     "seed",
     "params",
     "functions",
+    "inputs",
+    "equations",
+    "spike",
+    "network",
     "circuit",
     "initial",
     "hold",
@@ -38,10 +42,11 @@ const SUBCIRCUIT_FIELDS: [&str; 7] =
 fn shape_of(field: &str) -> Shape {
     match field {
         "params" | "functions" | "initial" | "hold" | "guess" => Shape::Map(&Shape::Raw),
-        "parts" | "elements" | "measures" => Shape::Map(&Shape::Tagged),
+        "parts" | "elements" | "measures" | "inputs" => Shape::Map(&Shape::Tagged),
         "subcircuits" => Shape::Map(&Shape::Record("Subcircuit", shape_of)),
         "record" | "pins" | "globals" => Shape::List(&Shape::Raw),
         "analyses" => Shape::List(&Shape::Tagged),
+        "network" => Shape::Record("Network", network::shape_of),
         "circuit" => Shape::Record("Circuit", shape_of),
         "run" => Shape::Record("Transient", |_| Shape::Raw),
         _ => Shape::Raw,
@@ -54,17 +59,19 @@ pub(crate) fn read(path: &Path, text: &str) -> Result<(Model, Vec<Mistake>)> {
     model.sources.add(path.display().to_string(), text.into());
     let (whole, text) = (text, &*rows::blank_long(text));
     let folder = path.parent().unwrap_or(Path::new(""));
-    let mut reader =
-        Reader { source: text, whole, folder, tables: Vec::new(), level: None, mistakes: Vec::new() };
+    let mut reader = Reader { whole, folder, ..Reader::new(text, 0) };
     match tree::parse(text, Shape::Record("Model", shape_of)) {
         Ok(tree) => reader.model(&tree.entries, &mut model),
         Err(error) => return Err(model.sources.reject(vec![reader.syntax_mistake(text, &error)])),
     }
+    network::add_library(&mut model, &mut reader.mistakes);
     model.files = reader.tables;
     Ok((model, reader.mistakes))
 }
 
-struct Reader<'a> {
+pub(super) struct Reader<'a> {
+    /// Where the text lies among the model's sources.
+    offset: usize,
     /// The text with its long tables blanked out.
     source: &'a str,
     whole: &'a str,
@@ -73,12 +80,24 @@ struct Reader<'a> {
     tables: Vec<PathBuf>,
     /// The unit of the source whose wave is being read.
     level: Option<Unit>,
-    mistakes: Vec<Mistake>,
+    pub mistakes: Vec<Mistake>,
 }
 
 impl<'a> Reader<'a> {
-    fn span(&self, part: &str) -> Span {
-        Span::new(offset_in(self.source, part), part.len())
+    pub fn new(source: &'a str, offset: usize) -> Self {
+        Self {
+            source,
+            offset,
+            whole: source,
+            folder: Path::new(""),
+            tables: Vec::new(),
+            level: None,
+            mistakes: Vec::new(),
+        }
+    }
+
+    pub fn span(&self, part: &str) -> Span {
+        Span::new(self.offset + offset_in(self.source, part), part.len())
     }
 
     fn report(&mut self, mistake: Mistake) {
@@ -139,11 +158,16 @@ impl<'a> Reader<'a> {
             .ok()
     }
 
+    /// Where the text of a string starts. If it has escapes, places within it are only near.
+    fn start_of(&self, raw: &str, text: &str) -> usize {
+        self.span(raw).start as usize + raw.find(text).or_else(|| raw.find('"')).unwrap_or(0)
+    }
+
     fn expr(&mut self, raw: &'a str) -> Option<Expr> {
         if raw.contains('"')
             && let Ok(text) = ron::from_str::<String>(raw)
         {
-            let start = offset_in(self.source, raw) + raw.find(&text).unwrap_or(0);
+            let start = self.start_of(raw, &text);
             return self.parse(&Name::new(text, Span::new(start, 0)));
         }
         let value = self.typed(raw, "a number, or a quantity or expression in double quotes")?;
@@ -155,7 +179,7 @@ impl<'a> Reader<'a> {
         self.named(entries, |reader, tree| Some(reader.expr(tree.text).unwrap_or_else(Expr::mistaken)))
     }
 
-    fn named<T>(
+    pub fn named<T>(
         &mut self,
         entries: &Entries<'a>,
         mut read: impl FnMut(&mut Self, &Tree<'a>) -> Option<T>,
@@ -189,7 +213,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Reports repeated and unknown fields, and gives the rest.
-    fn known<'t>(
+    pub fn known<'t>(
         &mut self,
         entries: &'t [(&'a str, Tree<'a>)],
         owner: &str,
@@ -235,6 +259,17 @@ impl<'a> Reader<'a> {
                     model.seed = self.typed(tree.text, "a whole number, zero or more").unwrap_or_default()
                 }
                 "circuit" => self.circuit(entries, model),
+                "network" => self.network(entries, model),
+                "inputs" => {
+                    model.inputs = self.named(entries, |reader, tree| reader.tagged(tree, WAVES));
+                    model.damaged |= model.inputs.len() < entries.len();
+                }
+                "equations" | "spike" => {
+                    let neuron = model
+                        .equations
+                        .get_or_insert_with(|| Item::new(Kind::Neuron, self.span(tree.text.trim())));
+                    self.field(neuron, field, tree.text);
+                }
                 "initial" => model.initial = Some(self.assignments(entries)),
                 "hold" => model.hold = self.assignments(entries),
                 "guess" => model.guess = self.assignments(entries),
@@ -245,8 +280,7 @@ impl<'a> Reader<'a> {
                     model.measures = self.named(entries, |reader, tree| reader.tagged(tree, MEASURES))
                 }
                 "run" => {
-                    let span = entries.first().map_or(Span::NONE, |(key, _)| self.span(key));
-                    model.analyses.insert(0, self.item(Kind::Transient, span, entries));
+                    model.analyses.insert(0, self.untagged(Kind::Transient, entries));
                 }
                 "analyses" => {
                     model.analyses.extend(entries.iter().filter_map(|(_, tree)| self.tagged(tree, ANALYSES)));
@@ -318,7 +352,7 @@ impl<'a> Reader<'a> {
         Some(self.item(*kind, span, &tree.entries))
     }
 
-    fn item(&mut self, kind: Kind, span: Span, entries: &Entries<'a>) -> Item {
+    pub fn item(&mut self, kind: Kind, span: Span, entries: &Entries<'a>) -> Item {
         let mut item = Item::new(kind, span);
         let names: Vec<_> = item.schema.field_names().collect();
         let fields = self.known(entries, &format!("`{}`", item.schema.name), &names);
@@ -336,7 +370,7 @@ impl<'a> Reader<'a> {
         item
     }
 
-    fn field(&mut self, item: &mut Item, field: &str, raw: &'a str) {
+    pub fn field(&mut self, item: &mut Item, field: &str, raw: &'a str) {
         let holds = item.schema.fields.iter().find(|known| known.name == field).map(|known| known.holds);
         match holds.and_then(|holds| self.value(holds, raw)) {
             Some(value) => drop(item.set(field, value)),
@@ -344,7 +378,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn nested(&mut self, raw: &'a str, shape: Shape) -> Option<Tree<'a>> {
+    pub fn nested(&mut self, raw: &'a str, shape: Shape) -> Option<Tree<'a>> {
         tree::parse(raw, shape).map_err(|error| self.report(self.syntax_mistake(raw, &error))).ok()
     }
 
@@ -369,17 +403,36 @@ impl<'a> Reader<'a> {
 
     fn value(&mut self, holds: Holds, raw: &'a str) -> Option<Value> {
         Some(match holds {
-            Holds::Node | Holds::Part(_) | Holds::Label | Holds::Choice(_) => Value::Name(self.name(raw)?),
+            Holds::Node
+            | Holds::Part(_)
+            | Holds::Label
+            | Holds::Choice(_)
+            | Holds::Neurons
+            | Holds::Projection => Value::Name(self.name(raw)?),
             Holds::NodePair | Holds::InductorPair => {
                 let (first, second): (&RawValue, &RawValue) =
                     self.typed(raw, r#"a pair such as ("a", "b")"#)?;
                 Value::Names(vec![self.name(first.get_ron())?, self.name(second.get_ron())?])
             }
-            Holds::Nodes => {
+            Holds::Labels => {
                 let raws: Vec<&RawValue> = self.typed(raw, r#"a list such as ["a", "b"]"#)?;
                 Value::Names(raws.into_iter().map(|raw| self.name(raw.get_ron())).collect::<Option<_>>()?)
             }
-            Holds::Constant(..) | Holds::Varying(..) | Holds::Readings => Value::Expr(self.expr(raw)?),
+            Holds::Constant(..) | Holds::Varying(..) | Holds::Readings | Holds::Formula => {
+                Value::Expr(self.expr(raw)?)
+            }
+            Holds::Record(kind) => {
+                let record = self.record(kind, raw)?;
+                Value::Item(Box::new(Some(record).filter(|record| !record.damaged)?))
+            }
+            Holds::Statements => {
+                let text: String = self.typed(raw, "equations in double quotes")?;
+                let mut mistakes = Vec::new();
+                let statements = Statements::parse(&text, self.start_of(raw, &text), &mut mistakes);
+                let is_whole = mistakes.is_empty();
+                mistakes.into_iter().for_each(|mistake| self.report(mistake));
+                is_whole.then(|| Value::Statements(Arc::new(statements)))?
+            }
             Holds::Points => {
                 let raws: Vec<(&RawValue, &RawValue)> =
                     self.typed(raw, r#"a list such as [(0, 0), ("1 ms", 5)]"#)?;

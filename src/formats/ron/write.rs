@@ -5,11 +5,17 @@ use std::fmt::Write;
 use super::{VERSION, rows};
 use crate::expr::{Expr, Unit, engineering, plain_number};
 use crate::model::schema::{Holds, Kind};
-use crate::model::{Assignment, Block, Item, Model, Name, Value};
+use crate::model::{Assignment, Block, Item, Model, Name, NetworkSection, Value};
 
 pub(crate) fn write(model: &Model) -> String {
     let mut writer = Writer { text: String::new(), depth: 0, defined: Vec::new() };
     collect_names(&model.top, &mut writer.defined);
+    writer.defined.extend(model.inputs.iter().map(|(name, _)| &*name.text));
+    if let Some(Value::Statements(equations)) =
+        model.equations.as_ref().and_then(|neuron| neuron.get("equations"))
+    {
+        writer.defined.extend(equations.list.iter().map(|equation| &*equation.name));
+    }
     writer.section("Model(", ")", |writer| {
         writer.line(format_args!("version: {VERSION},"));
         writer.line(format_args!("title: {},", quoted(&model.title)));
@@ -17,13 +23,16 @@ pub(crate) fn write(model: &Model) -> String {
             writer.line(format_args!("seed: {},", model.seed));
         }
         writer.definitions(&model.top);
-        writer.section("circuit: (", "),", |writer| {
-            for field in writer.fields(&model.settings, None) {
-                writer.line(format_args!("{field},"));
-            }
-            writer.list("globals", &model.globals);
-            writer.contents(&model.top);
-        });
+        writer.items("inputs", &model.inputs);
+        model.equations.iter().for_each(|neuron| writer.lines(neuron));
+        writer.network(&model.network);
+        if !model.top.elements.is_empty() || (model.equations.is_none() && model.network.is_empty()) {
+            writer.section("circuit: (", "),", |writer| {
+                writer.lines(&model.settings);
+                writer.list("globals", &model.globals);
+                writer.contents(&model.top);
+            });
+        }
         match model.initial.as_deref() {
             Some([]) => writer.line(format_args!("initial: {{}},")),
             initial => writer.assignments("initial", initial.unwrap_or_default()),
@@ -133,6 +142,42 @@ impl Writer<'_> {
         self.items("elements", &block.elements);
     }
 
+    /// A field a line.
+    fn lines(&mut self, item: &Item) {
+        for field in self.fields(item, None) {
+            self.line(format_args!("{field},"));
+        }
+    }
+
+    fn network(&mut self, network: &NetworkSection) {
+        if network.is_empty() {
+            return;
+        }
+        let record = |writer: &Self, item: &Item| format!("({})", writer.fields(item, None).join(", "));
+        self.section("network: (", "),", |writer| {
+            for (field, items) in [("neurons", &network.neurons), ("synapses", &network.synapses)]
+                .into_iter()
+                .filter(|(_, items)| !items.is_empty())
+            {
+                writer.section(&format!("{field}: {{"), "},", |writer| {
+                    for (name, item) in items {
+                        writer.section(&format!("{}: (", quoted(&name.text)), "),", |writer| {
+                            writer.lines(item)
+                        });
+                    }
+                });
+            }
+            writer.map("populations", &network.populations, |writer, (name, item)| {
+                (name.text.clone(), record(writer, item))
+            });
+            writer.section("projections: [", "],", |writer| {
+                for projection in &network.projections {
+                    writer.line(format_args!("{},", record(writer, projection)));
+                }
+            });
+        });
+    }
+
     fn analyses(&mut self, analyses: &[Item]) {
         match analyses {
             [] => {}
@@ -167,7 +212,7 @@ impl Writer<'_> {
     fn item(&self, item: &Item, level: Option<Unit>) -> String {
         let name = item.schema.name;
         match (item.schema.fields, item.fields().next()) {
-            ([], _) => name.into(),
+            ([], _) | ([_], None) => name.into(),
             ([_], Some((field, value))) => format!("{name}({})", self.value(value, field.holds, level)),
             _ => format!("{name}({})", self.fields(item, level).join(", ")),
         }
@@ -183,7 +228,7 @@ impl Writer<'_> {
         let unit = holds.unit(level);
         match value {
             Value::Name(name) => quoted(&name.text),
-            Value::Names(names) if matches!(holds, Holds::Nodes) => format!("[{}]", quoted_list(names)),
+            Value::Names(names) if matches!(holds, Holds::Labels) => format!("[{}]", quoted_list(names)),
             Value::Names(names) => format!("({})", quoted_list(names)),
             Value::Expr(expr) => self.expr(expr, unit),
             Value::Points(points) => {
@@ -194,7 +239,14 @@ impl Writer<'_> {
             }
             Value::Rows(table) => rows::write(table),
             Value::Flag(flag) => flag.to_string(),
+            Value::Item(item) if matches!(holds, Holds::Record(_)) => {
+                format!("({})", self.fields(item, None).join(", "))
+            }
             Value::Item(item) => self.item(item, unit),
+            Value::Statements(statements) => format!(
+                "\"{}\"",
+                statements.text.replace('\\', "\\\\").replace('"', "\\\"").replace('\0', " ")
+            ),
             Value::Bindings(bindings) => {
                 let binding = |(name, value): &(Name, Expr)| {
                     format!("{}: {}", quoted(&name.text), self.expr(value, None))

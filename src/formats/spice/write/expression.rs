@@ -15,12 +15,14 @@ use crate::model::{Block, Model, Name};
 const LENGTH_LIMIT: usize = 1 << 22;
 
 /// Functions that SPICE lacks or spells otherwise. `A`, `B` and `C` stand for the arguments.
-const TEMPLATES: [(&str, &str); 13] = [
+const TEMPLATES: [(&str, &str); 15] = [
     ("sign", "sgn(A)"),
     ("if", "ternary_fcn(A, B, C)"),
     ("step", "(A > 0)"),
     ("ramp", "max(A, 0)"),
     ("clamp", "min(max(A, B), C)"),
+    ("clip", "min(max(A, B), C)"),
+    ("exprel", "ternary_fcn(abs(A) < 1e-6, 1 + A / 2, (exp(A) - 1) / A)"),
     ("round", "(sgn(A) * floor(abs(A) + 0.5))"),
     ("trunc", "(sgn(A) * floor(abs(A)))"),
     ("mod", "(A - B * floor(A / B))"),

@@ -149,7 +149,7 @@ impl<'a> Names<'a> {
 pub(super) fn terminals(element: &Item) -> Vec<(&'static str, &Name)> {
     let nodes = element.fields().flat_map(|(field, value)| match (field.holds, value) {
         (Holds::Node, Value::Name(node)) => vec![(field.name, node)],
-        (Holds::NodePair | Holds::Nodes, Value::Names(nodes)) => {
+        (Holds::NodePair | Holds::Labels, Value::Names(nodes)) => {
             nodes.iter().map(|node| ("", node)).collect()
         }
         _ => Vec::new(),

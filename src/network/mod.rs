@@ -1,0 +1,24 @@
+//! Populations of neurons: stepped on a clock, or unfolded into one system of equations.
+
+mod budget;
+mod cells;
+mod chance;
+mod clock;
+mod engine;
+mod exchange;
+mod kicks;
+mod machine;
+mod plan;
+mod plasticity;
+mod rates;
+mod recipe;
+mod scheme;
+mod synapses;
+mod terms;
+mod unfold;
+mod wiring;
+
+pub(crate) use clock::Clock;
+pub(crate) use engine::{Fault, Listener};
+pub(crate) use plan::Plan;
+pub(crate) use unfold::{fixed_weights, need_for_clock, unfold};
