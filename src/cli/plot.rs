@@ -11,7 +11,8 @@ pub struct Arguments {
     /// The figure, as .svg or .png
     #[arg(short, long, alias = "plot", value_name = "FIGURE")]
     output: PathBuf,
-    /// A signal to draw; repeat for more [default: those that are measured, or else the first eight]
+    /// A signal, array or population to draw; repeat for more [default: spikes, arrays, and the signals
+    /// that are measured or else the first eight]
     #[arg(long)]
     signal: Vec<String>,
 }

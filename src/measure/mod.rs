@@ -18,6 +18,7 @@ mod weights;
 mod window;
 
 pub(crate) use dominance::Dominance;
+pub(crate) use durations::{Durations, Episode, Side};
 pub(crate) use firing::{Firing, MeanRate};
 pub(crate) use moment::{Direction, Find, Interval, Moment, Nth, When};
 pub use outcome::{Outcome, Reading, Series};

@@ -1,28 +1,16 @@
 //! Laying a figure out: panels in one column, their labels to the left, and their legends to the right.
 
-use super::figure::{Colour, Extent, Figure, Line, Panel, Shade, Spacing, Stack};
-use super::font;
+use super::figure::{Axis, Extent, Figure, Frame, Line, Panel, Spacing, Stack};
+use super::page::{
+    BAR_ROW, BORDER, CAPTION_SIZE, FAINT_INK, GRID, INK, Key, LABEL_SIZE, LEGEND_GAP, LEGEND_ROW, PANEL_GAP,
+    Page, TICK, TITLE_SIZE, WIDTH, colour_bar_width, legend_width, widest,
+};
 use super::scale::{Scale, with_prefix};
-use super::scene::{Anchor, Point, Scene, Shape, Text};
+use super::scene::{Anchor, Scene};
 
-const WIDTH: f64 = 800.0;
-const BORDER: f64 = 14.0;
-const TITLE_SIZE: f64 = 16.0;
-const CAPTION_SIZE: f64 = 13.0;
-const LABEL_SIZE: f64 = 12.0;
-/// From the middle of a line of labels down to its baseline.
-const DROP: f64 = 0.36 * LABEL_SIZE;
-const WIDEST_LABEL: f64 = 190.0;
-const TICK: f64 = 5.0;
-const PANEL_GAP: f64 = 16.0;
-const LEGEND_GAP: f64 = 14.0;
-const LEGEND_ROW: f64 = 18.0;
-const SWATCH: f64 = 22.0;
-const BAR_ROW: f64 = 26.0;
-const LINE_WIDTH: f64 = 1.4;
-const INK: Colour = Colour::hex(0x1a1a1a);
-const FAINT_INK: Colour = Colour::hex(0x555555);
-const GRID: Colour = Colour::hex(0xe2e2e2);
+fn points(lines: &[Line]) -> impl Iterator<Item = &[f64; 2]> {
+    lines.iter().flat_map(|line| &line.points)
+}
 
 /// A panel with its vertical measurements settled.
 struct Sized<'a> {
@@ -33,43 +21,47 @@ struct Sized<'a> {
 
 impl<'a> Sized<'a> {
     fn new(panel: &'a Panel, usual_height: f64) -> Self {
-        match panel {
-            Panel::Bars(bars) => Self { panel, height: BAR_ROW * bars.len() as f64 + 6.0, y: None },
-            Panel::Curves { y, lines, shades } => {
-                let height = usual_height.max(LEGEND_ROW * (lines.len() + shades.len()) as f64);
-                let data = Extent::EMPTY.with(lines.iter().flat_map(|line| &line.points).map(|[_, y]| *y));
-                Self { panel, height, y: Some(Scale::new(y, data, 0.05, (height / 28.0).min(8.0) as usize)) }
+        let height = usual_height.max(LEGEND_ROW * Key::of(panel).len() as f64);
+        let ticks = |height: f64| (height / 28.0).min(8.0) as usize;
+        let scale = |y, data| Some(Scale::new(y, data, 0.05, ticks(height)));
+        let heights = |lines| Extent::EMPTY.with(points(lines).map(|[_, y]| *y));
+        let (height, y) = match panel {
+            Panel::Bars(bars) => (BAR_ROW * bars.len() as f64 + 6.0, None),
+            Panel::Curves { y, lines, .. } => (height, scale(y, heights(lines))),
+            Panel::Histogram { y, bins, lines, .. } => {
+                (height, scale(y, heights(lines).with(bins.iter().map(|(_, value)| *value))))
             }
-        }
+            Panel::Raster { frame, .. } | Panel::Map { frame, .. } => {
+                let Frame { label, rows, height, .. } = frame;
+                let edges = Extent { low: rows.start as f64 - 0.5, high: rows.end as f64 - 0.5 };
+                // No more ticks than rows, so that each is a whole number.
+                let most = ticks(*height).max(3).min(rows.len());
+                (*height, Some(Scale::new(&Axis::linear(label, ""), edges, 0.0, most)))
+            }
+        };
+        Self { panel, height, y }
     }
 
     /// The room that it needs to its left and to its right.
     fn margins(&self, unit: &str) -> [f64; 2] {
+        let left = CAPTION_SIZE + 10.0 + widest(self.y.iter().flat_map(Scale::labels)) + TICK + 3.0;
         match self.panel {
             Panel::Bars(bars) => [
                 widest(bars.iter().map(|(name, _)| name)) + 8.0,
                 widest(bars.iter().map(|(_, value)| with_prefix(*value, unit))) + LEGEND_GAP,
             ],
-            Panel::Curves { lines, shades, .. } => {
-                let labels =
-                    lines.iter().map(|line| &line.label).chain(shades.iter().map(|shade| &shade.label));
-                let ticks = widest(self.y.iter().flat_map(Scale::labels));
-                [CAPTION_SIZE + 10.0 + ticks + TICK + 3.0, LEGEND_GAP + SWATCH + 6.0 + widest(labels)]
-            }
+            Panel::Map { bar, .. } => [left, colour_bar_width(bar)],
+            panel => [left, legend_width(&Key::of(panel))],
         }
     }
-}
-
-fn widest(labels: impl Iterator<Item = impl AsRef<str>>) -> f64 {
-    let width = |label: &str| font::width(&font::fit(label, LABEL_SIZE, WIDEST_LABEL), LABEL_SIZE);
-    labels.map(|label| width(label.as_ref())).fold(0.0, f64::max)
 }
 
 pub(super) fn arrange(figure: &Figure) -> Scene {
     let height = match figure.stacks.iter().map(|stack| stack.panels.len()).sum() {
         1 => 320.0,
         2 => 210.0,
-        _ => 170.0,
+        3 | 4 => 170.0,
+        _ => 140.0,
     };
     let stacks: Vec<(&Stack, Vec<Sized>)> = (figure.stacks.iter())
         .map(|stack| (stack, stack.panels.iter().map(|panel| Sized::new(panel, height)).collect()))
@@ -87,55 +79,17 @@ pub(super) fn arrange(figure: &Figure) -> Scene {
     Scene { width: WIDTH, height: (page.top + BORDER / 2.0).ceil(), shapes: page.shapes }
 }
 
-/// The page so far, which is filled from the top down.
-struct Page {
-    shapes: Vec<Shape>,
-    /// The edges of every panel.
-    left: f64,
-    right: f64,
-    /// Where the next thing goes.
-    top: f64,
-}
-
 impl Page {
-    fn text(&mut self, text: &str, at: Point, size: f64, anchor: Anchor, colour: Colour, room: f64) {
-        self.shapes.push(Shape::Text(Text {
-            content: font::fit(text, size, room),
-            at,
-            size,
-            anchor,
-            colour,
-        }));
-    }
-
-    /// A short text, whose middle is at the height of the point.
-    fn label(&mut self, text: &str, [x, y]: Point, anchor: Anchor) {
-        self.text(text, [x, y + DROP], LABEL_SIZE, anchor, INK, WIDEST_LABEL);
-    }
-
-    fn rules(&mut self, rules: impl IntoIterator<Item = [Point; 2]>, colour: Colour) {
-        let runs = rules.into_iter().map(Vec::from).collect();
-        self.shapes.push(Shape::Strokes { runs, colour, width: 1.0, dashed: false });
-    }
-
-    fn paragraph(&mut self, text: &str, size: f64, colour: Colour) {
-        let room = WIDTH - BORDER - self.left;
-        for line in font::wrap(text, size, room) {
-            self.text(&line, [self.left, self.top + size], size, Anchor::Start, colour, room);
-            self.top += (1.35 * size).round();
-        }
-    }
-
-    fn across(&self, share: f64) -> f64 {
-        self.left + share * (self.right - self.left)
-    }
-
     fn horizontal_scale(&self, stack: &Stack) -> Scale {
         let (mut data, mut margin) = (Extent::EMPTY, 0.0);
         for panel in &stack.panels {
             data = match panel {
-                Panel::Curves { lines, .. } => {
-                    data.with(lines.iter().flat_map(|line| &line.points).map(|[x, _]| *x))
+                Panel::Curves { lines, .. } => data.with(points(lines).map(|[x, _]| *x)),
+                Panel::Histogram { bins, .. } => {
+                    data.with(bins.iter().flat_map(|(bin, _)| [bin.start, bin.end]))
+                }
+                Panel::Raster { frame, .. } | Panel::Map { frame, .. } => {
+                    data.with([frame.x.start, frame.x.end])
                 }
                 Panel::Bars(bars) => {
                     margin = 0.02;
@@ -156,25 +110,18 @@ impl Page {
             self.paragraph(heading, CAPTION_SIZE, INK);
             self.top += 4.0;
         }
+        stack.sheets.iter().for_each(|sheet| self.snapshots(sheet));
         let x = self.horizontal_scale(stack);
         let ticks: Vec<_> =
             x.ticks.iter().map(|(share, label)| (self.across(*share), label.as_deref())).collect();
-        for Sized { panel, height, y } in panels {
+        for sized @ Sized { panel, height, .. } in panels {
             let (left, right, top, bottom) = (self.left, self.right, self.top, self.top + height);
             if let Panel::Curves { shades, .. } = panel {
                 shades.iter().for_each(|shade| self.shade(shade, &x, *height));
             }
             let labelled = ticks.iter().filter(|(_, label)| label.is_some());
             self.rules(labelled.map(|&(at, _)| [[at, top], [at, bottom]]), GRID);
-            match (panel, y) {
-                (Panel::Curves { lines, shades, .. }, Some(y)) => {
-                    self.vertical_axis(y, *height);
-                    lines.iter().for_each(|line| self.curve(line, &x, y, *height));
-                    self.legend(lines, shades);
-                }
-                (Panel::Bars(bars), _) => self.bars(bars, &x, &stack.x.unit),
-                (Panel::Curves { .. }, None) => unreachable!("curves are sized with a scale"),
-            }
+            self.panel(sized, &x, &stack.x.unit);
             let length = |label: Option<&str>| if label.is_some() { TICK } else { TICK / 2.0 };
             let marks = ticks.iter().map(|&(at, label)| [[at, bottom], [at, bottom + length(label)]]);
             self.rules(marks.chain([[[left, top], [left, bottom]], [[left, bottom], [right, bottom]]]), INK);
@@ -188,81 +135,26 @@ impl Page {
         self.top += 30.0;
     }
 
-    fn vertical_axis(&mut self, y: &Scale, height: f64) {
-        let (left, right, bottom) = (self.left, self.right, self.top + height);
-        let ticks = y.ticks.iter().map(|(share, label)| (bottom - share * height, label));
-        self.rules(ticks.clone().map(|(at, _)| [[left, at], [right, at]]), GRID);
-        self.rules(ticks.clone().map(|(at, _)| [[left - TICK, at], [left, at]]), INK);
-        for (at, label) in ticks {
-            label.as_ref().inspect(|label| self.label(label, [left - TICK - 3.0, at], Anchor::End));
-        }
-        let at = [BORDER + 0.8 * CAPTION_SIZE, bottom - height / 2.0];
-        self.text(&y.caption, at, CAPTION_SIZE, Anchor::Upright, INK, height + PANEL_GAP / 2.0);
-    }
-
-    fn shade(&mut self, shade: &Shade, x: &Scale, height: f64) {
-        for span in &shade.spans {
-            let [start, end] = [span.start, span.end].map(|edge| self.across(x.share(edge).clamp(0.0, 1.0)));
-            if end > start {
-                let (corner, size) = ([start, self.top], [end - start, height]);
-                self.shapes.push(Shape::Rectangle { corner, size, colour: shade.colour });
+    fn panel(&mut self, &Sized { panel, height, ref y }: &Sized, x: &Scale, unit: &str) {
+        y.as_ref().inspect(|y| self.vertical_axis(y, height));
+        match (panel, y) {
+            (Panel::Bars(bars), _) => self.bars(bars, x, unit),
+            (Panel::Curves { lines, .. }, Some(y)) => {
+                lines.iter().for_each(|line| self.curve(line, x, y, height))
             }
-        }
-    }
-
-    fn curve(&mut self, line: &Line, x: &Scale, y: &Scale, height: f64) {
-        let mut runs = Vec::new();
-        for run in line.points.split(|[_, value]| !value.is_finite()) {
-            let place = |point: &Point| {
-                [self.across(x.share(point[0])), self.top + height * (1.0 - y.share(point[1]))]
-            };
-            let mut run: Vec<Point> = run.iter().map(place).collect();
-            run.dedup();
-            match run[..] {
-                [] => {}
-                [centre] => self.shapes.push(Shape::Dot { centre, radius: 2.5, colour: line.colour }),
-                _ => runs.push(run),
+            (Panel::Histogram { bins, lines, .. }, Some(y)) => {
+                self.bins(bins, x, y, height);
+                lines.iter().for_each(|line| self.curve(line, x, y, height));
             }
-        }
-        self.stroke(line, runs);
-    }
-
-    fn stroke(&mut self, line: &Line, runs: Vec<Vec<Point>>) {
-        self.shapes.push(Shape::Strokes {
-            runs,
-            colour: line.colour,
-            width: LINE_WIDTH,
-            dashed: line.dashed,
-        });
-    }
-
-    fn legend(&mut self, lines: &[Line], shades: &[Shade]) {
-        let (start, top) = (self.right + LEGEND_GAP, self.top);
-        let mut rows = (0..).map(|row| top + LEGEND_ROW * (f64::from(row) + 0.5));
-        for (line, y) in lines.iter().zip(&mut rows) {
-            self.stroke(line, vec![vec![[start, y], [start + SWATCH, y]]]);
-            self.label(&line.label, [start + SWATCH + 6.0, y], Anchor::Start);
-        }
-        for (shade, y) in shades.iter().zip(rows) {
-            self.shapes.push(Shape::Rectangle {
-                corner: [start, y - 6.0],
-                size: [SWATCH, 12.0],
-                colour: shade.colour,
-            });
-            self.label(&shade.label, [start + SWATCH + 6.0, y], Anchor::Start);
-        }
-    }
-
-    fn bars(&mut self, bars: &[(String, f64)], x: &Scale, unit: &str) {
-        let zero = self.across(x.share(0.0));
-        for ((name, value), row) in bars.iter().zip(0..) {
-            let (y, end) = (self.top + 3.0 + BAR_ROW * (f64::from(row) + 0.5), self.across(x.share(*value)));
-            if end.is_finite() {
-                let (corner, size) = ([zero.min(end), y - 8.0], [(end - zero).abs(), 16.0]);
-                self.shapes.push(Shape::Rectangle { corner, size, colour: Colour::distinct(0) });
+            (Panel::Raster { frame, colour, marks, .. }, Some(y)) => {
+                self.marks(marks, *colour, &frame.x, [x, y], height)
             }
-            self.label(name, [self.left - 8.0, y], Anchor::End);
-            self.label(&with_prefix(*value, unit), [self.right + LEGEND_GAP, y], Anchor::Start);
+            (Panel::Map { frame, image, bar }, _) => {
+                self.image(image, &frame.x, x, height);
+                self.colour_bar(bar, height);
+            }
+            (_, None) => unreachable!("only bars are sized without a scale"),
         }
+        self.legend(&Key::of(panel));
     }
 }

@@ -1,15 +1,24 @@
 //! Figures, drawn from stored results.
 //!
 //! `describe` turns a result into a `Figure` of data and labels, `arrange` lays that out as a `Scene` of shapes,
-//! and `svg` and `png` each render a scene.
+//! and `svg` and `png` each render a scene. `choose` picks what to describe, and `curves`, `arrays`, `raster`,
+//! `rivalry` and `histogram` each describe one kind of thing.
 
 mod arrange;
+mod arrays;
+mod choose;
+mod curves;
 mod describe;
 mod figure;
 mod font;
+mod histogram;
+mod page;
 mod png;
+mod raster;
+mod rivalry;
 mod scale;
 mod scene;
+mod stretch;
 mod svg;
 #[cfg(test)]
 mod tests;
@@ -40,14 +49,16 @@ impl Format {
 
 /// Draws a result as SVG or PNG, by the extension of `path`, and returns the files written.
 ///
-/// With no `signals` it draws those that the measures name, or else the first eight.
+/// `signals` may also name arrays and populations. With none it draws spikes, arrays, histograms of measures, and
+/// the signals that the measures name or else the first eight.
 pub fn plot(result: &ResultFile, path: &Path, signals: &[String]) -> Result<Vec<PathBuf>> {
     let format = Format::of(path)?;
     let destination = Destination::replacing(path, &[result.path().to_owned()])?;
     let scene = arrange::arrange(&describe::describe(result, signals)?);
     let bytes = match format {
-        Format::Svg => svg::render(&scene).into_bytes(),
-        Format::Png => png::render(&scene).map_err(|cause| Error::write(path, cause))?,
-    };
+        Format::Svg => svg::render(&scene).map(String::into_bytes),
+        Format::Png => png::render(&scene),
+    }
+    .map_err(|cause| Error::write(path, cause))?;
     Ok(vec![destination.write(&bytes)?])
 }

@@ -3,10 +3,11 @@
 use std::error::Error;
 
 use tiny_skia::{
-    Color, FillRule, LineCap, LineJoin, Paint, Path, PathBuilder, Pixmap, Rect, Stroke, StrokeDash, Transform,
+    Color, FillRule, IntSize, LineCap, LineJoin, Paint, Path, PathBuilder, Pixmap, PixmapPaint, Rect, Stroke,
+    StrokeDash, Transform,
 };
 
-use super::figure::Colour;
+use super::figure::{Colour, Image};
 use super::font;
 use super::scene::{Anchor, DASHES, Point, Scene, Shape, Text};
 
@@ -44,10 +45,23 @@ pub(super) fn render(scene: &Scene) -> Result<Vec<u8>, Box<dyn Error>> {
                     pixmap.stroke_path(&path, &paint(*colour), &stroke, PAGE, None);
                 }
             }
+            Shape::Image { corner: [x, y], size: [width, height], image } => {
+                let stretch =
+                    [width / image.columns as f64, height / image.rows() as f64].map(|by| by as f32);
+                let placed = PAGE.pre_translate(*x as f32, *y as f32).pre_scale(stretch[0], stretch[1]);
+                pixmap.draw_pixmap(0, 0, pixels(image)?.as_ref(), &PixmapPaint::default(), placed, None);
+            }
             Shape::Text(content) => text(&mut pixmap, content),
         }
     }
     Ok(pixmap.encode_png()?)
+}
+
+/// A pixel for each cell.
+pub(super) fn pixels(image: &Image) -> Result<Pixmap, &'static str> {
+    let bytes = image.cells.iter().flat_map(|&Colour([red, green, blue])| [red, green, blue, u8::MAX]);
+    let size = IntSize::from_wh(image.columns as u32, image.rows() as u32);
+    size.and_then(|size| Pixmap::from_vec(bytes.collect(), size)).ok_or("an image is empty")
 }
 
 fn paint(Colour([red, green, blue]): Colour) -> Paint<'static> {

@@ -20,7 +20,8 @@ pub(super) struct Scale {
 impl Scale {
     /// Covers `data`, and `margin` of it more at each end, with at most about `most` labelled ticks.
     pub fn new(axis: &Axis, data: Extent, margin: f64, most: usize) -> Self {
-        let Axis { label, unit, spacing } = axis;
+        let Axis { label, unit, spacing, includes_zero } = axis;
+        let data = data.with(includes_zero.then_some(0.0));
         let is_linear = *spacing == Spacing::Linear;
         let data = if data.low <= data.high { data } else { Extent { low: 1.0, high: 1.0 } };
         let exponent = if is_linear { exponent(data.low.abs().max(data.high.abs()), unit) } else { 0 };
@@ -32,7 +33,8 @@ impl Scale {
             _ if is_linear && size > 1e-200 => 0.1 * size,
             _ => 1.0,
         };
-        let range = Extent { low: low - room, high: high + room };
+        let below = if *includes_zero && low == 0.0 { 0.0 } else { room };
+        let range = Extent { low: low - below, high: high + room };
         let ticks = if is_linear { even_ticks(range, most, unit == "°") } else { decade_ticks(range, most) };
         let unit = scaled_unit(exponent, unit);
         let caption = if unit.is_empty() { label.clone() } else { format!("{label} ({unit})") };
@@ -101,14 +103,26 @@ pub(super) fn with_prefix(value: f64, unit: &str) -> String {
     format!("{number} {}", scaled_unit(exponent, unit)).trim_end().to_owned()
 }
 
+/// The first of 1, 2 and 5 times a power of ten that reaches `least`.
+pub(super) fn round_step(least: f64) -> f64 {
+    let decade = 10f64.powf(least.log10().floor());
+    decade * [1.0, 2.0, 5.0].into_iter().find(|step| step * decade >= least * 0.999).unwrap_or(10.0)
+}
+
+/// A little wider, so that an end just short of a round number gets its tick.
+pub(super) fn rounded_out(extent: Extent) -> Extent {
+    let step = round_step((extent.high - extent.low) / 50.0);
+    let [low, high] = [(extent.low / step + 1e-6).floor() * step, (extent.high / step - 1e-6).ceil() * step];
+    if low.is_finite() && high.is_finite() { Extent { low, high } } else { extent }
+}
+
 /// The multiples of a round step that cover `range`, and how many decimals they need.
 fn round_values(range: Extent, most: usize, is_angle: bool) -> (impl Iterator<Item = f64>, usize) {
     let least = (range.high - range.low) / most as f64;
-    let decade = 10f64.powf(least.log10().floor());
     let step = match least {
         10.0..=30.0 if is_angle => 15.0 * (least / 15.0).ceil(),
         30.0.. if is_angle => 45.0 * (least / 45.0).log2().ceil().max(0.0).exp2(),
-        _ => decade * [1.0, 2.0, 5.0].into_iter().find(|step| step * decade >= least * 0.999).unwrap_or(10.0),
+        _ => round_step(least),
     };
     let multiples = (range.low / step).floor() as i64..=(range.high / step).ceil() as i64;
     (multiples.map(move |multiple| multiple as f64 * step), (-step.log10() - 1e-9).ceil().max(0.0) as usize)

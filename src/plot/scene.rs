@@ -1,6 +1,6 @@
 //! A figure as shapes on a white page. Lengths are CSS pixels, from the top left.
 
-use super::figure::Colour;
+use super::figure::{Colour, Image};
 
 pub(super) type Point = [f64; 2];
 
@@ -31,6 +31,12 @@ pub(super) enum Shape {
         centre: Point,
         radius: f64,
         colour: Colour,
+    },
+    /// Stretched to its size, with sharp edges between the cells.
+    Image {
+        corner: Point,
+        size: Point,
+        image: Image,
     },
     Text(Text),
 }

@@ -1,15 +1,16 @@
-//! A scene as SVG. It has no identifiers, styles or prologue, so that it can also stand inside a web page.
+//! A scene as SVG. It has no identifiers, style sheet or prologue, so that it can also stand inside a web page.
 
+use std::error::Error;
 use std::fmt::Write;
 
 use svg::node::element::{self, Circle, Path, Rectangle};
 use svg::{Document, Node};
 
 use super::figure::Colour;
-use super::font;
 use super::scene::{Anchor, DASHES, Point, Scene, Shape, Text};
+use super::{font, png};
 
-pub(super) fn render(scene: &Scene) -> String {
+pub(super) fn render(scene: &Scene) -> Result<String, Box<dyn Error>> {
     let Scene { width, height, .. } = *scene;
     let mut document = Document::new()
         .set("width", width)
@@ -34,10 +35,31 @@ pub(super) fn render(scene: &Scene) -> String {
                     .set("r", *radius)
                     .set("fill", hex(*colour)),
             ),
+            Shape::Image { corner, size, image } => document.append(
+                placed(element::Image::new(), *corner, *size)
+                    .set("preserveAspectRatio", "none")
+                    .set("style", "image-rendering:optimizeSpeed;image-rendering:pixelated")
+                    .set(
+                        "href",
+                        format!("data:image/png;base64,{}", base64(&png::pixels(image)?.encode_png()?)),
+                    ),
+            ),
             Shape::Text(content) => document.append(text(content)),
         }
     }
-    format!("{document}\n")
+    Ok(format!("{document}\n"))
+}
+
+fn base64(bytes: &[u8]) -> String {
+    const DIGITS: &[u8; 64] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    let mut text = String::new();
+    for group in bytes.chunks(3) {
+        let bits =
+            group.iter().zip([16, 8, 0]).fold(0, |bits, (&byte, shift)| bits | usize::from(byte) << shift);
+        let digit = |place: usize| char::from(DIGITS[bits >> (18 - 6 * place) & 63]);
+        text.extend((0..4).map(|place| if place <= group.len() { digit(place) } else { '=' }));
+    }
+    text
 }
 
 fn short(length: f64) -> f64 {
@@ -48,9 +70,15 @@ fn hex(Colour([red, green, blue]): Colour) -> String {
     format!("#{red:02x}{green:02x}{blue:02x}")
 }
 
-fn rectangle([x, y]: Point, [width, height]: Point, colour: Colour) -> Rectangle {
-    let placed = Rectangle::new().set("x", short(x)).set("y", short(y));
-    placed.set("width", short(width)).set("height", short(height)).set("fill", hex(colour))
+fn placed<N: Node>(mut node: N, [x, y]: Point, [width, height]: Point) -> N {
+    for (name, length) in [("x", x), ("y", y), ("width", width), ("height", height)] {
+        node.assign(name, short(length));
+    }
+    node
+}
+
+fn rectangle(corner: Point, size: Point, colour: Colour) -> Rectangle {
+    placed(Rectangle::new(), corner, size).set("fill", hex(colour))
 }
 
 fn outline(runs: &[Vec<Point>]) -> String {
@@ -72,4 +100,12 @@ fn text(Text { content, at, size, anchor, colour }: &Text) -> element::Text {
         Anchor::End => text.set("text-anchor", "end"),
         Anchor::Upright => text.set("text-anchor", "middle").set("transform", format!("rotate(-90 {x} {y})")),
     }
+}
+
+#[test]
+fn base64_matches_its_standard() {
+    assert_eq!(
+        [&b"f"[..], b"fo", b"foobar", b"\xfb\xff\xfe"].map(base64),
+        ["Zg==", "Zm8=", "Zm9vYmFy", "+//+"]
+    );
 }

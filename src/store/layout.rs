@@ -7,10 +7,10 @@ use foldhash::HashSet;
 
 pub(super) const FORMAT_VERSION: u64 = 1;
 
-/// Ranges of at most `size` that cover `0..count`.
-pub(super) fn blocks(count: usize, size: usize) -> impl Iterator<Item = Range<usize>> {
+/// Ranges of at most `size` that cover `all`.
+pub(crate) fn blocks(all: Range<usize>, size: usize) -> impl Iterator<Item = Range<usize>> {
     let size = size.max(1);
-    (0..count).step_by(size).map(move |start| start..count.min(start.saturating_add(size)))
+    all.clone().step_by(size).map(move |start| start..all.end.min(start.saturating_add(size)))
 }
 
 /// How a run ended.

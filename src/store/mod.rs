@@ -17,6 +17,7 @@ mod writer;
 
 pub use array::Array;
 pub(crate) use destination::{Destination, extension};
+pub(crate) use layout::blocks;
 pub use layout::{Column, Status, TableKind, TableLayout};
 pub use reader::ResultFile;
 pub use spikes::Spikes;

@@ -189,7 +189,7 @@ impl Spikes {
 
     /// Ranges of at most `size` spikes that cover them all.
     pub fn blocks(&self, size: usize) -> impl Iterator<Item = Range<usize>> + use<> {
-        blocks(self.count, size)
+        blocks(0..self.count, size)
     }
 
     /// The time in seconds and the neuron of some spikes.

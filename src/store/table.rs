@@ -134,7 +134,7 @@ impl Table {
 
     /// Ranges of at most `size` rows that cover the table.
     pub fn blocks(&self, size: usize) -> impl Iterator<Item = Range<usize>> + use<> {
-        blocks(self.rows(), size)
+        blocks(0..self.rows(), size)
     }
 
     /// The outer value of a row of a nested sweep.

@@ -1,3 +1,5 @@
+mod network;
+
 use std::fs;
 
 use proptest::prelude::*;
@@ -44,7 +46,7 @@ fn described(run: &Run, signals: &[&str]) -> Result<Figure> {
 fn curves(figure: &Figure, panel: usize) -> (&[Line], &[Shade]) {
     match &figure.stacks[0].panels[panel] {
         Panel::Curves { lines, shades, .. } => (lines, shades),
-        Panel::Bars(_) => panic!("the panel holds bars"),
+        _ => panic!("the panel holds no curves"),
     }
 }
 
@@ -60,7 +62,8 @@ fn drawn(run: &Run) -> (Vec<String>, tiny_skia::Pixmap) {
     let svg = String::from_utf8(draw("figure.SVG")).unwrap();
     let document = roxmltree::Document::parse(&svg).unwrap();
     assert!(!document.descendants().any(|node| node.has_tag_name("script")));
-    let mut attributes = document.descendants().flat_map(|node| node.attributes());
+    let mut attributes =
+        document.descendants().flat_map(|node| node.attributes()).filter(|at| at.name() != "href");
     assert!(
         !attributes.any(|attribute| attribute.value().contains("NaN") || attribute.value().contains("inf"))
     );
