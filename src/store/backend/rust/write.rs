@@ -190,7 +190,7 @@ impl Sink for File {
         else {
             return Err("the dataset is not chunked".into());
         };
-        *shape = wide(&chunking.shape);
+        shape[chunking.growing_axis] = chunking.shape[chunking.growing_axis] as u64;
         let (_, plain) = encoded(data);
         let packed = chunking.compress.then(|| apply_filters(&pipeline(datatype), plain)).transpose()?;
         let bytes = packed.as_deref().unwrap_or(plain);
