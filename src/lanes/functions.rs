@@ -108,14 +108,15 @@ mod tests {
     struct Table(Vec<f64>);
 
     impl Job for Table {
-        type Output = Vec<[f64; 2]>;
+        type Output = Vec<[f64; 4]>;
 
         fn run<L: Lanes>(self) -> Self::Output {
             let last = L::WIDTH - 1;
             let among_others = |x| L::from_fn(|lane| if lane == last { x } else { lane as f64 - 2.0 });
             self.0
                 .iter()
-                .map(|&x| [among_others(x).exp().lane(last), among_others(x).ln().lane(last)])
+                .map(|&x| among_others(x))
+                .map(|x| [x.exp(), x.ln(), x.tanh(), x.exprel()].map(|value| value.lane(last)))
                 .collect()
         }
     }
@@ -129,7 +130,9 @@ mod tests {
             let (_, first) = outputs.iter().find(|(other, _)| other == fused).unwrap();
             assert_eq!(format!("{table:?}"), format!("{first:?}"));
             for (x, row) in inputs.iter().zip(table) {
-                for (ours, exact) in row.iter().zip([x.exp(), x.ln()]) {
+                let exprel = if *x == 0.0 { 1.0 } else { x.exp_m1() / x };
+                let count = if x.abs() < 709.0 { 4 } else { 3 };
+                for (ours, exact) in row.iter().zip([x.exp(), x.ln(), x.tanh(), exprel]).take(count) {
                     let same = *ours == exact || (ours.is_nan() && exact.is_nan());
                     assert!(same || (ours / exact - 1.0).abs() < 7e-16, "{x}: {ours} against {exact}");
                 }

@@ -1,4 +1,4 @@
-use astable::{Model, ResultFile, Run, RunOptions, Table};
+use astable::{Error, Model, ResultFile, Run, RunOptions, Table};
 
 /// A run with its result file, which lasts as long as this does.
 pub struct Stored {
@@ -8,14 +8,41 @@ pub struct Stored {
 }
 
 pub fn store(model: &Model) -> Stored {
+    store_on(model, 0)
+}
+
+/// On so many threads, or on all for zero.
+pub fn store_on(model: &Model, threads: usize) -> Stored {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("result.h5");
-    let run = model.run(&RunOptions::storing(&path)).unwrap_or_else(|error| panic!("{error}"));
+    let mut options = RunOptions::storing(&path);
+    options.threads = threads.try_into().ok();
+    let run = model.run(&options).unwrap_or_else(|error| panic!("{error}"));
     Stored { run, file: ResultFile::open(path).unwrap(), _folder: folder }
 }
 
 pub fn ron(text: &str) -> Model {
     Model::from_ron(text).unwrap_or_else(|error| panic!("{error}"))
+}
+
+/// A bundled model with some values set.
+pub fn with(name: &str, settings: &[(&str, &str)]) -> Model {
+    let mut model = Model::bundled(name).unwrap();
+    settings.iter().for_each(|(name, value)| model.set(name, value).unwrap());
+    model
+}
+
+/// A model of a network with these fields; `rest` holds its other sections.
+pub fn network(fields: &str, rest: &str) -> Model {
+    ron(&format!("Model(network: ({fields}), {rest})"))
+}
+
+/// How many mistakes a model has, and their report.
+pub fn report(text: &str) -> (usize, String) {
+    match Model::from_ron(text).and_then(|model| model.run(&RunOptions::default())) {
+        Err(Error::Input(mistakes)) => (mistakes.iter().count(), mistakes.to_string()),
+        other => panic!("accepted: {other:?}\n{text}"),
+    }
 }
 
 /// A model of these elements; `rest` holds its other sections.
@@ -30,6 +57,30 @@ impl Stored {
 
     pub fn trace(&self, signal: &str) -> Trace {
         Trace(self.table().axis().unwrap().into_iter().zip(self.table().signal(signal).unwrap()).collect())
+    }
+
+    pub fn last(&self, signal: &str) -> f64 {
+        *self.table().signal(signal).unwrap().last().unwrap()
+    }
+
+    /// Each neuron's value in the last row of an array.
+    pub fn last_row(&self, array: &str) -> Vec<f64> {
+        let (table, rows) = (self.table(), self.table().rows());
+        let place = table.arrays().iter().position(|known| known.column.name == array).unwrap();
+        table.read_array(place, rows - 1..rows).unwrap()
+    }
+
+    pub fn spikes(&self, population: &str) -> Vec<(f64, usize)> {
+        let spikes = self.file.spikes().iter().find(|spikes| spikes.population() == population).unwrap();
+        spikes.read(0..spikes.count()).unwrap()
+    }
+
+    /// The source, the target and the weight of each synapse.
+    pub fn synapses(&self, measure: &str) -> Vec<(usize, usize, f64)> {
+        let series = &self.run.measure(measure).unwrap().series[0];
+        let [sources, targets, weights] =
+            ["source", "target", "weight"].map(|name| series.column(name).unwrap());
+        (0..weights.len()).map(|at| (sources[at] as usize, targets[at] as usize, weights[at])).collect()
     }
 
     pub fn number(&self, measure: &str, field: &str) -> f64 {
@@ -96,4 +147,9 @@ pub fn assert_near(found: f64, expected: f64, relative: f64) {
         (found - expected).abs() <= relative * expected.abs(),
         "{found} is not within {relative} of {expected}"
     );
+}
+
+pub fn mean_and_deviation(values: &[f64]) -> (f64, f64) {
+    let mean = values.iter().sum::<f64>() / values.len() as f64;
+    (mean, (values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / values.len() as f64).sqrt())
 }

@@ -6,5 +6,6 @@ mod common;
 mod ideal_parts;
 mod jumps;
 mod mistakes;
+mod networks;
 mod rivalry;
 mod waves;

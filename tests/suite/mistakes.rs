@@ -2,18 +2,13 @@
 
 use astable::{Bundled, Error, Model, RunOptions};
 
+use crate::common::report;
+
 fn flagship_with(edits: &[(&str, &str)]) -> String {
     edits.iter().fold(Bundled::find("astable").unwrap().text.to_owned(), |text, (old, new)| {
         assert!(text.contains(old), "{old}");
         text.replacen(old, new, 1)
     })
-}
-
-fn report(text: &str) -> (usize, String) {
-    match Model::from_ron(text).and_then(|model| model.run(&RunOptions::default())) {
-        Err(Error::Input(mistakes)) => (mistakes.iter().count(), mistakes.to_string()),
-        other => panic!("accepted: {other:?}\n{text}"),
-    }
 }
 
 const ELEMENTS: &str = "elements: {";

@@ -2,13 +2,7 @@
 
 use astable::{Bundled, Model, RunOptions, Stability};
 
-use crate::common::{assert_near, ron, store};
-
-fn with(name: &str, settings: &[(&str, &str)]) -> Model {
-    let mut model = Model::bundled(name).unwrap();
-    settings.iter().for_each(|(name, value)| model.set(name, value).unwrap());
-    model
-}
+use crate::common::{assert_near, ron, store, with};
 
 /// The flagship without the lines that hold any of these words.
 fn without(words: &[&str]) -> Model {

@@ -1,0 +1,6 @@
+mod integration;
+mod mistakes;
+mod repeatability;
+mod rivalry;
+mod spiking;
+mod wiring;
