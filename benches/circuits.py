@@ -16,7 +16,7 @@ import statistics
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -34,12 +34,12 @@ from harness.programs import (
     with_peak_megabytes,
 )
 from harness.tables import Result
+from printing import Row, print_table
 
 FEWEST_REPEATS = 3
 MOST_REPEATS = 201
 WORK = {"Steps": "steps", "Rejections": "rejections", "Newton": "newton_iterations"}
 
-Row = dict[str, str]
 # The worst error of a result.
 Judge = Callable[[Result], float]
 
@@ -130,15 +130,6 @@ def against_ngspice(deck: Path) -> Judge:
 def period_error(result: Result) -> float:
     check = expected.FLAGSHIP_PERIOD
     return abs(expected.observe(result["traces"], check) / float(check["value"]) - 1)
-
-
-def print_table(rows: Sequence[Row]) -> None:
-    headings = list(rows[0])
-    print("| " + " | ".join(headings) + " |")
-    print("|---|" + "--:|" * (len(headings) - 1))
-    for row in rows:
-        print("| " + " | ".join(row[heading] for heading in headings) + " |")
-    print(flush=True)
 
 
 def print_races(races: Iterable[tuple[Row, float]]) -> None:
