@@ -1,7 +1,6 @@
 """ANNarchy, in ms, mV, nS and pA. It generates C++, and compiles it again only if it has changed."""
 
 import os
-import shutil
 import sys
 import time
 from collections.abc import Callable
@@ -137,8 +136,6 @@ def main() -> None:
     cells = MODELS[job.model](network, job.size)
     monitor = None if job.model == "rate" else network.monitor(cells, "spike")
     network.compile(directory=str(job.folder), silent=True)
-    # Each run loads its own copy of the library, and would leave it behind.
-    shutil.rmtree(network.directory)
     if job.prepare:
         return
 
