@@ -2,7 +2,7 @@
 
 use super::Problem;
 use super::lines::{Lines, Record, starts_like_a_number};
-use crate::expr::Unit;
+use crate::expr::{self, Native, Unit};
 use crate::formats::cell;
 use crate::model::schema::{Measured, RowColumn};
 
@@ -44,20 +44,22 @@ struct Heading<'a> {
     unit: &'a str,
 }
 
-fn one_of(unit: &str) -> String {
-    format!(
-        "1 {}",
-        WORDS.iter().find(|(word, _)| unit.eq_ignore_ascii_case(word)).map_or(unit, |(_, symbol)| symbol)
-    )
+/// One of a unit, as a quantity. A prefix alone is no unit, since headings often end in a single letter.
+fn one_of(unit: &str) -> Option<String> {
+    let symbol =
+        WORDS.iter().find(|(word, _)| unit.eq_ignore_ascii_case(word)).map_or(unit, |(_, symbol)| symbol);
+    let one = format!("1 {symbol}");
+    let has_dimension = expr::parse(&one, 0, &mut Native).is_ok_and(|expr| expr.literal_unit().is_some());
+    (["", "%"].contains(&symbol) || (has_dimension && !symbol.contains(char::is_whitespace))).then_some(one)
 }
 
 impl<'a> Heading<'a> {
     /// Reads `time [ms]`, `time (ms)`, `time_ms`, `time/ms` and `time in ms`. The `(a)` of `v(a)` is no unit.
     fn new(text: &'a str) -> Self {
-        let is_unit = |unit: &str| cell::quantity(&one_of(unit), &RowColumn::ENTRY, None).is_ok();
+        let is_unit = |unit| one_of(unit).is_some();
         let within = |open, close| text.strip_suffix(close)?.rsplit_once(open);
         let (name, unit) = within('[', ']')
-            .or(within('(', ')').filter(|(name, _)| !["v", "i", "V", "I"].contains(name)))
+            .or(within('(', ')').filter(|(name, unit)| is_unit(unit) || !["v", "i", "V", "I"].contains(name)))
             .or(text.rsplit_once(['_', '/', ' ']).filter(|(_, unit)| is_unit(unit)))
             .unwrap_or((text, ""));
         let name = name.trim_end().trim_end_matches(" in").to_lowercase();
@@ -74,9 +76,18 @@ impl<'a> Heading<'a> {
     }
 
     fn decade(&self, column: &RowColumn, level: Option<Unit>) -> Result<i32, String> {
-        let size = cell::quantity(&one_of(self.unit), column, level).map_err(|problem| {
-            format!("the unit in the heading `{}` does not fit: {problem}", cell::shortened(self.text))
-        })?;
+        let heading = cell::shortened(self.text);
+        let is_time = column.measured.unit(level) == Some(Unit::SECOND);
+        let lower = self.unit.to_lowercase();
+        let unit = if is_time && one_of(&lower).is_some() { &lower } else { self.unit };
+        if unit.starts_with('M') && !self.text.contains(char::is_lowercase) {
+            return Err(format!(
+                "the heading `{heading}` is all in capitals, so its `M` could be milli or mega"
+            ));
+        }
+        let one = one_of(unit).ok_or_else(|| format!("the unit in the heading `{heading}` is unknown"))?;
+        let size = cell::quantity(&one, column, level)
+            .map_err(|problem| format!("the unit in the heading `{heading}` does not fit: {problem}"))?;
         Ok(size.log10().round() as i32)
     }
 }
@@ -104,6 +115,12 @@ fn named(record: &Record, columns: &[RowColumn]) -> usize {
     columns.iter().filter(|column| find(&headings, column) != Ok(None)).count()
 }
 
+/// Whether a comment is a header, and not prose that happens to mention a column.
+fn is_header(remark: &Record, columns: &[RowColumn]) -> bool {
+    let has_unit = headings(remark).iter().any(|heading| !heading.unit.is_empty());
+    named(remark, columns) + usize::from(has_unit) > 1
+}
+
 /// Whether this is the `,0,1,2` that pandas writes above columns that have no names.
 fn is_numbering(cells: &[&str]) -> bool {
     cells.len() > 1
@@ -113,7 +130,8 @@ fn is_numbering(cells: &[&str]) -> bool {
 
 fn has_numbers(record: &Record) -> bool {
     let cells = record.cells();
-    cells.iter().any(|cell| starts_like_a_number(cell)) && !is_numbering(&cells)
+    cells.iter().any(|cell| starts_like_a_number(cell) || cell.parse::<f64>().is_ok())
+        && !is_numbering(&cells)
 }
 
 fn is_all_numbers(record: &Record) -> bool {
@@ -132,15 +150,17 @@ impl Layout {
         // A header ends a title, whatever numbers that holds. Without one, the first number starts the data.
         let header = (0..top.len())
             .rev()
-            .filter(|at| !has_numbers(&top[*at]))
-            .find(|at| named(&top[*at], columns) > 0 && top[*at].cells().len() > 1);
+            .filter(|at| {
+                !has_numbers(&top[*at]) && named(&top[*at], columns) > 0 && top[*at].cells().len() > 1
+            })
+            .max_by_key(|at| named(&top[*at], columns));
         let start =
             header.map_or_else(|| top.iter().position(has_numbers).unwrap_or(top.len()), |header| header + 1);
         let above = start.checked_sub(1).map(|above| &top[above]);
-        let remark = lines.remark().filter(|remark| start == 0 && named(remark, columns) > 0);
         let width = top.get(start).map(|first| first.cells().len());
-        let fits = |record: &&Record| width.is_some_and(|width| record.cells().len() == width);
-        let layout = match header.and(above).or(remark.as_ref().filter(fits)).or(above.filter(fits)) {
+        let fits = |record: &Record| width == Some(record.cells().len());
+        let remark = lines.remarks().rfind(|remark| start == 0 && fits(remark) && is_header(remark, columns));
+        let layout = match header.and(above).or(remark.as_ref()).or(above.filter(|above| fits(above))) {
             Some(header) => Self::headed(header, columns, level).map_err(|problem| (header.line, problem))?,
             None => {
                 let first = top.get(start).ok_or_else(|| {

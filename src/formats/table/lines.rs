@@ -129,13 +129,14 @@ impl<'a> Lines<'a> {
         })
     }
 
-    /// The last comment above the content, which need not use the data's separator.
-    pub fn remark(&self) -> Option<Record> {
-        let &(line, remark) = self.remarks.last()?;
-        let separator =
-            b";|\t,".iter().copied().find(|mark| remark.as_bytes().contains(mark)).unwrap_or(b' ');
-        let mut text = String::new();
-        push_line(&mut text, remark, separator);
-        split(&text, separator).next().map(|cells| Record { line, cells })
+    /// The comments above the content, which need not use the data's separator.
+    pub fn remarks(&self) -> impl DoubleEndedIterator<Item = Record> {
+        self.remarks.iter().filter_map(|&(line, remark)| {
+            let separator =
+                b";|\t,".iter().copied().find(|mark| remark.as_bytes().contains(mark)).unwrap_or(b' ');
+            let mut text = String::new();
+            push_line(&mut text, remark, separator);
+            split(&text, separator).next().map(|cells| Record { line, cells })
+        })
     }
 }

@@ -26,6 +26,8 @@ fn every_way_of_saving_gives_the_same_rows() {
         ",neuron,time\n0,0,0.0051\n1,12,1.5\n",
         ",0,1\n0,0,0.0051\n1,12,1.5\n",
         "\"neuron\",\"time\"\n\"0\",\"0,0051\"\n\"12\",\"1,5\"\n",
+        "# TIME (MS), NEURON\n# -----\n5.1,0\n1500,12",
+        "# time stamps\n0,0.0051\n12,1.5",
         "0, 5.1 ms\n12, 1.5 s",
         "note,neuron,time,weight\nfirst,0,0.0051,\nlast,12,1.5,NaN\n",
     ] {
@@ -47,6 +49,14 @@ fn a_matrix_has_any_width_and_loses_its_labels() {
 }
 
 #[test]
+fn a_level_may_be_headed_by_any_name_and_only_a_whole_unit_scales_it() {
+    let columns = [SPIKES[1], RowColumn::new("value", Measured::Level)];
+    for (heading, value) in [("v(n)", 2.0), ("input_p", 2.0), ("V(mV)", 2e-3), ("drive in uV", 2e-6)] {
+        assert_eq!(numbers(&format!("{heading},time\n2,1"), &columns), [1.0, value], "{heading}");
+    }
+}
+
+#[test]
 fn whatever_is_in_doubt_is_refused_with_its_line() {
     for (text, line, words) in [
         ("", 1, "no rows"),
@@ -61,6 +71,10 @@ fn whatever_is_in_doubt_is_refused_with_its_line() {
         ("0,\"1\n2,3\n4,5", 1, "not closed"),
         ("0\t1,500\n1\t2,250", 1, "thousands"),
         ("0;1,5\n1;1.500", 2, "one decimal mark"),
+        ("nan,nan\n0,1", 1, "`neuron` has no value"),
+        ("note,id,t,weight\na,0,1,2\nnote,id,t,weight\nb,0,1,2", 3, "not a number"),
+        ("neuron,time,WEIGHT [MV]\n0,1,2", 1, "milli or mega"),
+        ("neuron,time,weight [M V]\n0,1,2", 1, "is unknown"),
         ("a,b\n0,1", 1, "no heading stands for `neuron`"),
         ("neuron,time,wieght\n0,1,2", 1, "`wieght` is unknown"),
         ("neuron,time,time\n0,1,2", 1, "more than one"),
