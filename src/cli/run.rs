@@ -91,6 +91,7 @@ impl Answer for Ran {
             },
         });
         if run.neurons > 0 {
+            object["stats"]["threads"] = run.threads.max(1).into();
             (object["stats"]["neurons"], object["stats"]["synapses"]) =
                 (run.neurons.into(), run.synapses.into());
         }

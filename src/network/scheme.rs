@@ -261,7 +261,7 @@ impl Scheme<'_, '_> {
         let increment = match noise {
             Leaf::Shot(rate, key) => {
                 let rate = self.terms.expand(&[rate], true);
- let rate = self.at(&rate, &self.states.clone(), 0.5 * step)[0];
+                let rate = self.at(&rate, &self.states.clone(), 0.5 * step)[0];
                 match self.graph().scale(step, rate) {
                     Term::Constant(mean) => self.terms.algebra.add_leaf(Leaf::Fresh(Law::Poisson(mean), key)),
                     mean => {

@@ -26,7 +26,6 @@ pub(super) const CAPACITY: usize = 1 << 14;
 pub(super) struct SpikeStream<S: Sink> {
     group: String,
     span: Range<f64>,
-    compress: bool,
     times: Vec<f64>,
     neurons: Vec<u64>,
     stored: usize,
@@ -35,12 +34,7 @@ pub(super) struct SpikeStream<S: Sink> {
 }
 
 impl<S: Sink> SpikeStream<S> {
-    pub fn begin(
-        sink: &mut S,
-        populations: &[(String, usize)],
-        span: Range<f64>,
-        compress: bool,
-    ) -> Fallible<Vec<Self>> {
+    pub fn begin(sink: &mut S, populations: &[(String, usize)], span: Range<f64>) -> Fallible<Vec<Self>> {
         if !populations.is_empty() {
             sink.group(GROUP)?;
         }
@@ -49,7 +43,7 @@ impl<S: Sink> SpikeStream<S> {
             let group = named_group(sink, GROUP, &mut names, name)?;
             sink.annotate(&group, SIZE, &Value::Count(*size as u64))?;
             let (times, neurons) = (Vec::new(), Vec::new());
-            Ok(Self { group, span: span.clone(), compress, times, neurons, stored: 0, datasets: None })
+            Ok(Self { group, span: span.clone(), times, neurons, stored: 0, datasets: None })
         };
         populations.iter().map(begin).collect()
     }
@@ -92,8 +86,8 @@ impl<S: Sink> SpikeStream<S> {
     #[cold]
     fn spill(&mut self, sink: &mut S, size: usize) -> Fallible {
         let length = self.stored + self.times.len();
-        let chunking =
-            Chunking { shape: vec![length], chunk: vec![size], growing_axis: 0, compress: self.compress };
+        // libsonata is built without the filter, so spikes are never compressed.
+        let chunking = Chunking { shape: vec![length], chunk: vec![size], growing_axis: 0, compress: false };
         self.times.resize(size, f64::NAN);
         self.neurons.resize(size, 0);
         if self.datasets.is_none() {
@@ -115,7 +109,6 @@ impl<S: Sink> SpikeStream<S> {
         }
         match self.times.len() {
             _ if self.stored > 0 => self.spill(sink, CAPACITY),
-            held @ 1.. if self.compress => self.spill(sink, held),
             held => self.create(sink, |sink, path, data| sink.contiguous(path, &[held], data)).map(drop),
         }
     }

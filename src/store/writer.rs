@@ -107,11 +107,11 @@ impl<S: Sink> Writer<S> {
 
     /// Starts the spikes of populations with these names and sizes, recorded over `span` seconds.
     pub fn begin_spikes(&mut self, populations: &[(String, usize)], span: Range<f64>) -> Result<()> {
-        self.attempt(|Self { sink, spikes, compress, .. }| {
+        self.attempt(|Self { sink, spikes, .. }| {
             if !spikes.is_empty() {
                 return Err("a result holds the spikes of only one run".into());
             }
-            *spikes = SpikeStream::begin(sink, populations, span, *compress)?;
+            *spikes = SpikeStream::begin(sink, populations, span)?;
             Ok(())
         })
     }

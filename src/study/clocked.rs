@@ -217,7 +217,7 @@ pub(super) fn run(session: &mut Session, agenda: &Agenda) -> Result<()> {
     }
     findings.add_fixed_weights(netlist, agenda).map_err(|mistake| checked.reject(mistake))?;
     session.statistics.steps += report.steps;
-    session.synapses = report.synapses;
+    (session.synapses, session.threads) = (report.synapses, threads);
     session.set_up += report.started - started;
     outcome?;
     report.fault.map_or(Ok(()), |fault| Err(explain(network, &fault, clock)))

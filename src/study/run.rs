@@ -90,6 +90,8 @@ pub struct Run {
     pub neurons: usize,
     /// The number of its synapses.
     pub synapses: u64,
+    /// The number of threads that a network on a clock ran on; else zero.
+    pub threads: usize,
     /// The time taken to check the model, open the result file and wire any network.
     pub build_time: Duration,
     /// The time taken to solve, measure and record.
@@ -114,6 +116,7 @@ pub(super) struct Session<'a> {
     pub statistics: Statistics,
     pub operating_point: Vec<(Column, f64)>,
     pub synapses: u64,
+    pub threads: usize,
     /// The time within the analyses that counts as building.
     pub set_up: Duration,
 }
@@ -194,6 +197,7 @@ impl Model {
             statistics: Statistics::default(),
             operating_point: Vec::new(),
             synapses: checked.netlist.synapses,
+            threads: 0,
             set_up: Duration::ZERO,
         };
         let build_time = started.elapsed();
@@ -232,6 +236,7 @@ impl Model {
             statistics: session.statistics,
             neurons: checked.netlist.network.neuron_count(),
             synapses: session.synapses,
+            threads: session.threads,
             build_time,
             run_time,
         })

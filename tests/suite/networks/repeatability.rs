@@ -36,6 +36,7 @@ fn threads_recordings_and_other_populations_change_no_bit() {
         (mixed("", r#"record: ["cells[5:700].v", "pool[3].input"],"#), 2),
     ] {
         let again = store_on(&model, threads);
+        assert_eq!(again.run.threads, threads.min(std::thread::available_parallelism().unwrap().get()));
         assert!(again.spikes("cells") == first.spikes("cells") && again.run.measures == first.run.measures);
     }
     assert!(store(&mixed("", "seed: 1,")).spikes("cells") != first.spikes("cells"));
