@@ -220,7 +220,7 @@ def process(bench: Bench) -> None:
         ours = wall_time(bench.astable_command(case)) or PATIENCE_S
         row = case.row() | {"astable, s": f"{ours:.3f}"}
         quickest = float(PATIENCE_S)
-        for peer in (*COMPILED_PEERS, "NEST"):
+        for peer in ("Brian2", "NEST", "ANNarchy"):
             if (peer, case.model) == ("NEST", "adex"):
                 row[f"{peer}, s"] = "-"
                 continue
