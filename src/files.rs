@@ -29,7 +29,7 @@ impl Bundled {
         "netlists": "astable", "astable_plain", "astable_textbook", "astable_knob";
         "models": "rivalry", "rivalry_spiking", "rivalry_mosaic", "rivalry_wilson_2003", "rivalry_wilson_2007",
             "rivalry_shpiro_2007", "rivalry_laing_chow_2002";
-        "models/benchmarks": "cuba", "coba", "cobahh", "brunel", "stdp", "rate";
+        "models/benchmarks": "cuba", "coba", "cobahh", "brunel", "stdp", "rate", "adex";
     );
 
     /// The one of that name, with or without `.ron`.
