@@ -7,6 +7,7 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
+use super::flags::Flags;
 use super::machine::{BLOCK, Frame, Kernels, Slot};
 use super::recipe::{Feed, Recipe, Stage};
 use crate::model::network::Algebra;
@@ -18,7 +19,9 @@ pub(super) struct Cells {
     pub frame: Frame,
     /// Those that fired in the last step, counted as in the frame.
     pub fired: Vec<u32>,
-    is_resting: Vec<bool>,
+    /// Those that meet the condition for a spike, and those that are not refractory.
+    excited: Flags,
+    awake: Flags,
     /// Each refractory neuron, with the tick at which it wakes, and in `rest` the values that it holds.
     resting: VecDeque<(u64, u32)>,
     rest: VecDeque<f64>,
@@ -33,7 +36,8 @@ impl Cells {
             recipe: recipe.clone(),
             frame: recipe.columns.frame(algebra, neurons.start, neurons.len()),
             fired: Vec::new(),
-            is_resting: vec![false; neurons.len()],
+            excited: Flags::new(neurons.len(), false),
+            awake: Flags::new(neurons.len(), true),
             resting: VecDeque::new(),
             rest: VecDeque::new(),
             listed: own.map(|(tick, neuron)| (*tick, neuron - neurons.start as u32)).collect(),
@@ -88,11 +92,11 @@ impl Cells {
             update.run(frame, block, place);
             if let Some(trigger) = trigger {
                 trigger.stage.run(frame, block, place);
-                trigger.stage.program.scan(trigger.watched, frame, block, (block * BLOCK) as u32, fired);
+                trigger.stage.program.scan(trigger.watched, frame, block, &mut self.excited.bytes);
             }
         }
-        if !self.resting.is_empty() {
-            fired.retain(|neuron| !self.is_resting[*neuron as usize]);
+        if trigger.is_some() {
+            self.excited.list_common(&self.awake, fired);
         }
         while let Some((_, neuron)) = self.listed.pop_if(|(due, _)| *due == tick) {
             fired.push(neuron);
@@ -121,7 +125,7 @@ impl Cells {
             }
         }
         for &neuron in self.fired.iter().filter(|_| trigger.refractory > 1) {
-            self.is_resting[neuron as usize] = true;
+            self.awake.flip(neuron);
             self.resting.push_back((tick + trigger.refractory, neuron));
             for slot in &trigger.held {
                 self.rest.push_back(frame.column(*slot)[neuron as usize]);
@@ -129,7 +133,7 @@ impl Cells {
             trigger.free.iter().for_each(|free| frame.column_mut(*free)[neuron as usize] = 0.0);
         }
         while let Some((_, neuron)) = self.resting.pop_front_if(|(wakes, _)| *wakes <= tick + 1) {
-            self.is_resting[neuron as usize] = false;
+            self.awake.flip(neuron);
             for slot in &trigger.held {
                 frame.column_mut(*slot)[neuron as usize] =
                     self.rest.pop_front().expect("each held state has its value");

@@ -6,6 +6,7 @@ mod chance;
 mod clock;
 mod engine;
 mod exchange;
+mod flags;
 mod kicks;
 mod machine;
 mod plan;

@@ -1,7 +1,6 @@
 //! The loops that are compiled for each instruction set.
 
 use std::cell::Cell;
-use std::ops::Range;
 
 use super::{Code, Instruction, Line, Scaled, View};
 use crate::expr::Operation;
@@ -13,7 +12,7 @@ pub(in crate::network) const PANEL: usize = 4 * BATCH;
 #[derive(Clone, Copy, Debug)]
 pub(in crate::network) struct Kernels {
     pub(super) run: fn(&[Instruction], View),
-    pub(super) scan: fn(Scaled, View, Range<u32>, &mut Vec<u32>),
+    pub(super) scan: fn(Scaled, View, &mut [u8]),
     /// The product of a panel, stored source by source, and a vector.
     pub multiply: fn(&[f64], &[f64]) -> [f64; PANEL],
     /// Adds each count times a weight to a value, and clears the counts.
@@ -165,41 +164,13 @@ fn sum<L: Lanes, const LINEAR: usize, const PRODUCTS: usize>(
     }
 }
 
-fn scan<L: Lanes>(watched: Scaled, view: View, neurons: Range<u32>, found: &mut Vec<u32>) {
-    /// Lines that share one branch, since few neurons fire in any step.
-    const GROUP: usize = 4;
+fn scan<L: Lanes>(watched: Scaled, view: View, flags: &mut [u8]) {
     kernel!(L, {
         let watched = Operand::<L>::new(&watched, view);
-        let (groups, rest) = watched.lines.as_chunks::<GROUP>();
-        for (number, group) in groups.iter().enumerate() {
-            let group = Operand { lines: group, ..watched };
-            let mut is_above = group.scaled(0).is_positive();
-            for line in 1..GROUP {
-                is_above = is_above | group.scaled(line).is_positive();
-            }
-            if is_above.any() {
-                collect(group, neurons.start + (number * GROUP * BATCH) as u32..neurons.end, found);
-            }
+        for (line, flags) in flags[..view.length].iter_mut().enumerate() {
+            *flags = watched.scaled(line).is_positive().bits() as u8;
         }
-        collect(
-            Operand { lines: rest, ..watched },
-            neurons.start + (groups.len() * GROUP * BATCH) as u32..neurons.end,
-            found,
-        );
     });
-}
-
-/// For no more than eight lines.
-#[inline(always)]
-fn collect<L: Lanes>(watched: Operand<L>, neurons: Range<u32>, found: &mut Vec<u32>) {
-    let mut bits = 0;
-    for line in 0..watched.lines.len() {
-        bits |= watched.scaled(line).is_positive().bits() << (line * BATCH);
-    }
-    while bits != 0 && neurons.start + bits.trailing_zeros() < neurons.end {
-        found.push(neurons.start + bits.trailing_zeros());
-        bits &= bits - 1;
-    }
 }
 
 fn multiply<L: Lanes>(panel: &[f64], vector: &[f64]) -> [f64; PANEL] {

@@ -236,11 +236,11 @@ impl Program {
         }
     }
 
-    /// Adds `first` plus the place of each value of a block that is above zero to `found`.
+    /// Flags the values of a block that are above zero, with a byte for each line of the frame.
     #[inline]
-    pub fn scan(&self, watched: Scaled, frame: &mut Frame, block: usize, first: u32, found: &mut Vec<u32>) {
+    pub fn scan(&self, watched: Scaled, frame: &mut Frame, block: usize, flags: &mut [u8]) {
         let length = frame.block_length(block);
-        (self.kernels.scan)(watched, frame.view(block, length), first..first + length as u32, found);
+        (self.kernels.scan)(watched, frame.view(block, length), &mut flags[block * BLOCK_LINES..]);
     }
 
     /// Roughly the nanoseconds that it takes for one neuron.

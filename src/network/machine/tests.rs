@@ -129,15 +129,9 @@ fn the_other_kernels_agree_with_plain_loops() {
         let slot = slots.column();
         let mut frame = Frame::new(&slots, 75);
         frame.padded_mut(slot).copy_from_slice(&[&values[..75], &[9.0; 5]].concat());
-        let mut found = Vec::new();
-        Program { code: Vec::new(), kernels }.scan(
-            Scaled { slot, factor: 1.0, offset: -5.0 },
-            &mut frame,
-            0,
-            0,
-            &mut found,
-        );
-        assert_eq!(found, (0..75).filter(|neuron| values[*neuron as usize] > 5.0).collect::<Vec<u32>>());
+        let (mut flags, watched) = ([0; 10], Scaled { slot, factor: 1.0, offset: -5.0 });
+        Program { code: Vec::new(), kernels }.scan(watched, &mut frame, 0, &mut flags);
+        assert!((0..75).all(|neuron| (flags[neuron / 8] >> (neuron % 8) & 1 == 1) == (values[neuron] > 5.0)));
 
         let mut line = [1.0, 1e-200, -1e-310, 1e-100, 0.0, 0.0, 0.0, 0.0];
         assert!((kernels.inspect)(&mut line));
