@@ -36,22 +36,32 @@ impl Key {
     }
 }
 
-/// The least count at which the Poisson distribution of this mean exceeds `share`.
-pub(crate) fn poisson_quantile(mean: f64, share: f64) -> f64 {
+/// The least count of a Poisson distribution that can turn up, and from it on the chance of each count or a lower
+/// one, for as long as that can be told from certainty.
+pub(crate) fn poisson_distribution(mean: f64) -> (f64, impl Iterator<Item = f64>) {
     /// Above this the counts scatter by less than a ten-thousandth of their mean.
     const LARGEST: f64 = 1e8;
-    if !(0.0..=LARGEST).contains(&mean) {
-        return if mean < 0.0 { 0.0 } else { mean };
-    }
+    let is_scattered = mean > 0.0 && mean <= LARGEST;
     // Counts more than nine deviations below the mean are rarer than rounding can tell.
-    let mut count = (mean - 9.0 * mean.sqrt()).floor().max(0.0);
-    let logarithm = if count == 0.0 { 0.0 } else { count * libm::log(mean) - libm::lgamma(count + 1.0) };
-    let mut chance = libm::exp(logarithm - mean);
-    let mut left = share - chance;
-    while left >= 0.0 && (chance > 1e-17 || count < mean) {
-        count += 1.0;
-        chance *= mean / count;
-        left -= chance;
-    }
-    count
+    let least = match mean {
+        _ if is_scattered => (mean - 9.0 * mean.sqrt()).floor().max(0.0),
+        ..=0.0 => 0.0,
+        _ => mean,
+    };
+    let logarithm = if least == 0.0 { 0.0 } else { least * libm::log(mean) - libm::lgamma(least + 1.0) };
+    let (mut count, mut chance, mut total) = (least, libm::exp(logarithm - mean), 0.0);
+    let cumulative = std::iter::from_fn(move || {
+        (is_scattered && (chance > 1e-17 || count < mean)).then(|| {
+            (total, count) = (total + chance, count + 1.0);
+            chance *= mean / count;
+            total
+        })
+    });
+    (least, cumulative)
+}
+
+/// The least count at which the Poisson distribution of this mean exceeds `share`.
+pub(crate) fn poisson_quantile(mean: f64, share: f64) -> f64 {
+    let (least, cumulative) = poisson_distribution(mean);
+    least + cumulative.take_while(|chance| *chance <= share).count() as f64
 }

@@ -87,7 +87,9 @@ impl Cells {
         fired.clear();
         update.prepare(frame, shared);
         trigger.iter().for_each(|trigger| trigger.stage.prepare(frame, shared));
-        for block in 0..frame.blocks() {
+        for turn in 0..frame.blocks() {
+            // Turning round at each step starts with the blocks that are still in the cache.
+            let block = if tick.is_multiple_of(2) { turn } else { frame.blocks() - 1 - turn };
             let place = [tick, (self.neurons.start / BLOCK + block) as u64];
             update.run(frame, block, place);
             if let Some(trigger) = trigger {

@@ -90,12 +90,16 @@ impl<I: Index> Pathway for Kicks<I> {
                 targets[row].iter().for_each(|target| states[target.place()] += weight);
             });
         }
-        self.counts.resize(states.len(), 0);
-        let counts = &mut self.counts[..];
+        // A mask is cheaper than a check of each index.
+        let mask = states.len().next_power_of_two() - 1;
+        self.counts.resize(mask + 1, 0);
+        let counts = &mut self.counts[..=mask];
         schedule.each_arrival(starts, log, tick, |_, row| {
-            targets[row]
-                .iter()
-                .for_each(|target| counts[target.place()] = counts[target.place()].wrapping_add(1));
+            let mut count =
+                |target: &I| counts[target.place() & mask] = counts[target.place() & mask].wrapping_add(1);
+            let (groups, rest) = targets[row].as_chunks::<8>();
+            groups.iter().for_each(|group| group.iter().for_each(&mut count));
+            rest.iter().for_each(count);
         });
         (self.kernels.add_counts)(counts, weight, states);
     }
