@@ -15,6 +15,7 @@
 //!
 //! [`RunOptions::storing`] keeps the traces in an HDF5 file, which [`ResultFile`] reads and [`plot`] draws.
 
+mod bifurcation;
 mod circuit;
 mod curve;
 mod error;

@@ -25,6 +25,13 @@ impl Latches {
         Self { slack: vec![0.0; list.len()], list }
     }
 
+    /// Gives each latch the level that a guessed state calls for.
+    pub fn follow(&self, state: &mut [f64]) {
+        for (index, level) in self.contradicted(state) {
+            state[self.list[index].level as usize] = level;
+        }
+    }
+
     /// The latches whose level the state contradicts, each with the level that it calls for.
     pub(super) fn contradicted(&self, state: &[f64]) -> Vec<(usize, f64)> {
         let wanted = |(index, latch): (usize, &Latch)| {

@@ -22,9 +22,9 @@ use nalgebra::Complex;
 pub(crate) use course::Task;
 pub(crate) use latches::Latches;
 pub(crate) use newton::Newton;
-pub(crate) use snapshot::{Bench, Equations};
+pub(crate) use snapshot::{Bench, Equations, Snapshot};
 pub(crate) use sparse::{Lu, Pattern, Singular};
-pub(crate) use stability::{Mode, Spectrum};
+pub(crate) use stability::{Mode, Spectrum, eigenvalues, scatter};
 pub(crate) use system::{
     Latch, Layout, Limiting, Linearization, Place, Point, Residual, Role, Stretch, System, Tap,
 };

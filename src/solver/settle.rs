@@ -37,6 +37,17 @@ impl Newton {
         self.rest(equations, &[], latches, state, Limiting::Off)
     }
 
+    /// The same with some unknowns held.
+    pub fn hold_rest(
+        &mut self,
+        equations: &mut dyn Equations,
+        holds: &[(u32, f64)],
+        latches: &Latches,
+        state: &mut [f64],
+    ) -> Result<(), Failure> {
+        self.rest(equations, holds, latches, state, Limiting::Off)
+    }
+
     fn rest(
         &mut self,
         equations: &mut dyn Equations,

@@ -37,6 +37,8 @@ impl Snapshot {
 pub(crate) trait Equations {
     fn hold_inputs(&mut self, levels: &[(usize, f64)]);
     fn layout(&self) -> &Layout;
+    /// `M`, on the pattern.
+    fn mass(&self) -> Vec<f64>;
     fn set_resting(&mut self, strength: Option<f64>);
     fn linearize(&mut self, point: Point<f64>, limiting: Limiting, snapshot: &mut Snapshot);
 }
@@ -71,6 +73,10 @@ impl<L: Lanes> Bench<L> {
 impl<L: Lanes> Equations for Bench<L> {
     fn layout(&self) -> &Layout {
         self.system.layout()
+    }
+
+    fn mass(&self) -> Vec<f64> {
+        self.system.mass()[..self.layout().pattern.count()].iter().map(|mass| mass.lane(self.lane)).collect()
     }
 
     fn hold_inputs(&mut self, levels: &[(usize, f64)]) {

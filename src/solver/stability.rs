@@ -70,8 +70,22 @@ impl<'a> Spectrum<'a> {
 }
 
 /// Fixed numbers of about one, with no symmetry that a mode could be orthogonal to.
-pub(super) fn scatter(slot: usize) -> f64 {
+pub(crate) fn scatter(slot: usize) -> f64 {
     (((slot + 1) * (slot + 1)) as f64 * 0.618_033_988_75).fract() - 0.4
+}
+
+/// Of a matrix whose entries are about one.
+pub(crate) fn eigenvalues(matrix: DMatrix<f64>) -> Option<DVector<Complex<f64>>> {
+    let size = matrix.nrows();
+    // The iteration can cycle on ring-like matrices; a shifted copy has the same eigenvectors and does not.
+    [0.0, 0.37].into_iter().find_map(|offset| {
+        let shifted = &matrix + DMatrix::identity(size, size) * offset;
+        Some(
+            Schur::try_new(shifted, f64::EPSILON, 60 * size)?
+                .complex_eigenvalues()
+                .add_scalar((-offset).into()),
+        )
+    })
 }
 
 fn grows(rate: Complex<f64>) -> bool {
@@ -123,17 +137,8 @@ impl Search<'_> {
             basis.push(next.normalize());
         }
         let size = basis.len();
-        let projected = hessenberg.view((0, 0), (size, size)) * shift;
-        // The iteration can cycle on ring-like matrices; a shifted copy has the same eigenvectors and does not.
-        let eigenvalues = [0.0, 0.37].into_iter().find_map(|offset| {
-            let shifted = &projected + DMatrix::identity(size, size) * offset;
-            Some(
-                Schur::try_new(shifted, f64::EPSILON, 60 * size)?
-                    .complex_eigenvalues()
-                    .add_scalar((-offset).into()),
-            )
-        })?;
-        Some(eigenvalues.iter().map(|value| shift - shift / value).collect())
+        let ratios = eigenvalues(hessenberg.view((0, 0), (size, size)) * shift)?;
+        Some(ratios.iter().map(|ratio| shift - shift / ratio).collect())
     }
 
     /// Inverse iteration from an estimate, moving the shift to each better one.

@@ -67,7 +67,6 @@ impl Pattern {
     }
 
     /// The row and column of each place.
-    #[cfg(test)]
     pub fn places(&self) -> impl Iterator<Item = (usize, usize)> {
         (0..self.size()).flat_map(|column| {
             self.rows()[self.column(column as u32)].iter().map(move |row| (*row as usize, column))
