@@ -62,7 +62,7 @@ fn accept((model, mistakes): (Model, Vec<Mistake>)) -> Result<Model> {
 }
 
 impl Model {
-    /// Reads a `.ron` file, a SPICE deck, or the model stored in a result file.
+    /// Reads a `.ron` file, a SPICE deck, an XPP `.ode` file, or the model stored in a result file.
     ///
     /// Names, units and connections are checked when it is run, after any [`set`](Self::set).
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
@@ -72,7 +72,10 @@ impl Model {
             return Ok(Self { files: vec![path.into()], ..model });
         }
         let unknown = || {
-            Error::read(path, "a model's name ends in .ron, in .cir or another SPICE extension, or in .h5")
+            Error::read(
+                path,
+                "a model's name ends in .ron, in .ode, in .cir or another SPICE extension, or in .h5",
+            )
         };
         accept(Format::of(path).ok_or_else(unknown)?.read(path)?)
     }
@@ -116,7 +119,10 @@ impl Model {
     pub fn save(&self, path: impl AsRef<Path>) -> Result<PathBuf> {
         let path = path.as_ref();
         let unknown = || {
-            Error::input(format!("a model can be written as .ron or .cir, but not as `.{}`", extension(path)))
+            Error::input(format!(
+                "a model can be written as .ron, .cir or .ode, but not as `.{}`",
+                extension(path)
+            ))
         };
         let format = Format::of(path).ok_or_else(unknown)?;
         Checked::new(self, Vec::new())?;

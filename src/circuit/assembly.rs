@@ -8,7 +8,7 @@ use super::formula::Formulas;
 use super::linear::Linear;
 use crate::error::{Mistake, Span};
 use crate::model::netlist::{GROUND, Netlist, Signal};
-use crate::solver::{Latch, Role, Tap};
+use crate::solver::{Latch, Reset, Role, Tap};
 use crate::wave::Wave;
 
 /// Swings below these sizes are resolved as if they had them.
@@ -75,6 +75,7 @@ pub(crate) struct Assembly {
     /// The element behind each latch that the netlist's expressions did not bring.
     pub(super) switches: Vec<Origin>,
     pub(super) latches: Vec<Latch>,
+    pub(super) resets: Vec<Reset>,
     pub taps: Vec<Tap>,
     pub mistakes: Vec<Mistake>,
 }
@@ -107,6 +108,7 @@ impl Assembly {
             origin: Origin::Node,
             switches: Vec::new(),
             latches: Vec::new(),
+            resets: Vec::new(),
             taps: Vec::new(),
             mistakes: Vec::new(),
         };

@@ -94,6 +94,7 @@ impl Assembly {
             stored,
             starts_at_rest: netlist.initial.is_none(),
             latches: self.latches(),
+            resets: self.resets.clone(),
             taps: self.taps.clone(),
         }
     }

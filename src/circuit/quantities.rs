@@ -2,11 +2,13 @@
 //!
 //! A state's row is `dx/dt - rate = 0`. The row of any other is `x - value = 0`.
 
+use std::sync::Arc;
+
 use super::assembly::{Assembly, Origin, Outlet, Source};
 use crate::error::Mistake;
-use crate::expr::{Dimension, Unit};
+use crate::expr::{Dimension, Graph, Unit, Variable};
 use crate::model::netlist::{Behaviour, GROUND, Netlist, Signal};
-use crate::solver::Role;
+use crate::solver::{Reset, Role};
 use crate::wave::{Noise, Wave};
 
 /// A size that is small for a neuron: swings below it are resolved as if they had it.
@@ -53,6 +55,17 @@ impl Assembly {
                 }
                 _ => continue,
             };
+        }
+        for reset in &netlist.resets {
+            let mut graph = Graph::sampled();
+            let mut slot = |graph: &mut Graph, signal: u32| {
+                graph.variable(Variable::Signal(self.slot_of_signal[signal as usize]))
+            };
+            let changes = reset.changes.iter();
+            let changes = changes
+                .map(|(quantity, value)| (slots[*quantity], graph.import(&netlist.graph, *value, &mut slot)));
+            let changes = changes.collect();
+            self.resets.push(Reset { latches: reset.latches.clone(), graph: Arc::new(graph), changes });
         }
     }
 

@@ -8,7 +8,7 @@ use super::Written;
 pub struct Arguments {
     /// A model or a result
     input: PathBuf,
-    /// What to write, in the format of its extension; a result's model can be had as .ron or .cir
+    /// What to write, in the format of its extension; a result's model can be had as .ron, .cir or .ode
     output: PathBuf,
 }
 

@@ -37,7 +37,7 @@ enum Command {
     /// Draw a result file
     #[command(after_help = "Example: astable plot astable.h5 -o astable.png --signal 'v(a)'")]
     Plot(plot::Arguments),
-    /// Convert a model between .ron and .cir, or a result to .csv or .raw
+    /// Convert a model among .ron, .cir and .ode, or a result to .csv or .raw
     #[command(after_help = "Example: astable convert astable.h5 astable.csv")]
     Convert(convert::Arguments),
     /// List the bundled models, or write one to edit
@@ -47,7 +47,7 @@ enum Command {
 
 #[derive(Args)]
 struct ModelArguments {
-    /// A .ron model, a SPICE deck, or a result whose model is to be used again
+    /// A .ron model, a SPICE deck, an XPP .ode file, or a result whose model is to be used again
     file: PathBuf,
     /// Override a parameter, an element's value or a field, such as rf=64k, r1=1k or em.bf=50
     #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]

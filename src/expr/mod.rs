@@ -24,7 +24,7 @@ pub(crate) use graph::{Graph, Node, Operation, Rule, Term, Variable};
 pub(crate) use infer::Inference;
 pub(crate) use lower::{Lowered, Lowering, Scope, Typed};
 pub(crate) use number::{Digits, Native};
-pub(crate) use parse::{Dialect, is_name_letter, parse};
+pub(crate) use parse::{DEPTH_LIMIT, Dialect, is_name_letter, parse};
 pub(crate) use print::plain_number;
 pub(crate) use program::{Instruction, Program, execute};
 pub(crate) use rewrite::Excerpt;

@@ -35,6 +35,16 @@ pub(crate) struct Statements {
 }
 
 impl Statements {
+    /// Statements that another format has read, with a text to stand for them. None may state a unit.
+    pub fn of(list: Vec<Statement>, separator: &str) -> Self {
+        let line = |Statement { name, action, value, .. }: &Statement| match action {
+            Action::Derivative => format!("d{name}/dt = {value}"),
+            Action::Define => format!("{name} = {value}"),
+            Action::Change(operator) => format!("{name} {}= {value}", operator.spelling_and_strength().0),
+        };
+        Self { text: list.iter().map(line).collect::<Vec<_>>().join(separator), list }
+    }
+
     /// Parses `text`, which lies at `offset` in the model's sources.
     pub fn parse(text: &str, offset: usize, mistakes: &mut Vec<Mistake>) -> Self {
         let code = without_comments(text);

@@ -84,6 +84,10 @@ impl Expr {
         Self { kind: ExprKind::Number(Number { value, unit: None, spelling: None }), span }
     }
 
+    pub fn name(name: impl Into<String>, span: Span) -> Self {
+        Self { kind: ExprKind::Name(name.into()), span }
+    }
+
     pub fn call(name: &str, arguments: Vec<Self>, span: Span) -> Self {
         Self { kind: ExprKind::Call(name.into(), arguments), span }
     }
@@ -104,6 +108,20 @@ impl Expr {
             ExprKind::Call(_, arguments) => arguments,
             _ => &[],
         }
+    }
+
+    /// This expression and all those within it.
+    pub fn parts(&self) -> impl Iterator<Item = &Self> {
+        let mut waiting = vec![self];
+        std::iter::from_fn(move || waiting.pop().inspect(|next| waiting.extend(next.operands())))
+    }
+
+    /// The names of the values and functions that it mentions.
+    pub fn mentions(&self) -> impl Iterator<Item = &str> {
+        self.parts().filter_map(|part| match &part.kind {
+            ExprKind::Name(name) | ExprKind::Call(name, _) => Some(name.as_str()),
+            _ => None,
+        })
     }
 
     /// Whether the whole expression is one number that was written with a native prefix or unit.

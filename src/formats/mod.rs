@@ -4,6 +4,7 @@ mod cell;
 mod ron;
 mod spice;
 mod table;
+mod xpp;
 
 use std::fs::File;
 use std::io::Read;
@@ -19,6 +20,7 @@ const SIZE_LIMIT: u64 = 256 << 20;
 pub(crate) enum Format {
     Ron,
     Spice,
+    Xpp,
 }
 
 impl Format {
@@ -27,6 +29,7 @@ impl Format {
         match path.extension()?.to_ascii_lowercase().to_str()? {
             "ron" => Some(Self::Ron),
             "cir" | "sp" | "spi" | "spice" | "net" | "ckt" | "deck" | "cki" | "ngspice" => Some(Self::Spice),
+            "ode" => Some(Self::Xpp),
             _ => None,
         }
     }
@@ -36,6 +39,7 @@ impl Format {
         match self {
             Self::Ron => ron::read(path, text),
             Self::Spice => spice::read(path, text),
+            Self::Xpp => Ok(xpp::read(path, text)),
         }
     }
 
@@ -43,7 +47,7 @@ impl Format {
         let bytes = read_bytes(path).map_err(|cause| Error::read(path, cause))?;
         let text = match self {
             Self::Ron => encoding_rs::UTF_8.decode(&bytes).0,
-            Self::Spice => spice::decode(&bytes),
+            Self::Spice | Self::Xpp => spice::decode(&bytes),
         };
         let (mut model, mistakes) = self.parse(path, &text)?;
         model.files.insert(0, path.to_owned());
@@ -61,6 +65,7 @@ impl Format {
                 ))
             }
             Self::Spice => spice::write(model),
+            Self::Xpp => xpp::write(model),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Every kind of thing that a model can hold, with its fields, units, ranges and defaults.
 
-use super::network::Method;
+use super::network::{Direction, Method};
 use super::schema::{Field, Holds, Measured, Range, RowColumn, Schema};
 use crate::expr::Unit;
 
@@ -213,6 +213,7 @@ const JUNCTION_FET: [Field; 22] = [
 const PARAMS: Field = Field::new("params", Holds::Bindings).optional();
 const INITIAL: Field = Field::new("initial", Holds::Bindings).optional();
 const METHOD: Field = Field::new("method", Holds::Choice(&Method::NAMES)).optional();
+const EVENTS: Field = Field::new("events", Holds::Records(Kind::Event)).optional();
 const COLUMNS: [Field; 1] = [positive("columns", ONE).optional()];
 
 const fn statements(name: &'static str) -> Field {
@@ -476,7 +477,8 @@ catalog! {
         List: [Field::new("rows", Holds::Rows(SYNAPSES))],
     }
     {
-        Neuron: [statements("equations"), PARAMS, INITIAL, Field::new("spike", Holds::Record(Kind::Spike)).optional(), METHOD],
+        Neuron: [statements("equations"), PARAMS, INITIAL, Field::new("spike", Holds::Record(Kind::Spike)).optional(), EVENTS, METHOD],
+        Event: [Field::new("crossing", Holds::Formula), Field::new("direction", Holds::Choice(&Direction::NAMES)).optional(), Field::new("then", Holds::Statements)],
         Spike: [Field::new("when", Holds::Formula), statements("then"), formula("refractory"), Field::new("hold", Holds::Labels).optional()],
         Synapse: [statements("equations"), PARAMS, INITIAL, statements("on_pre"), statements("on_post")],
         Population: [

@@ -315,6 +315,7 @@ impl<'a> Flattener<'a> {
             network: self.signals.network,
             quantities: Vec::new(),
             array_probes: Vec::new(),
+            resets: Vec::new(),
             synapses: 0,
             graph: self.lowering.graph,
             latch_owners: self.latch_owners,

@@ -37,6 +37,8 @@ pub struct Model {
     /// Of all random numbers.
     pub(crate) seed: u64,
     pub(crate) top: Block,
+    /// Named groups of overrides, of which `--set set=NAME` applies one.
+    pub(crate) sets: Vec<(Name, Vec<(Name, Expr)>)>,
     /// Waves that any expression may name.
     pub(crate) inputs: Vec<(Name, Item)>,
     /// The model's own equations, as a [`Kind::Neuron`].
@@ -68,6 +70,7 @@ impl Default for Model {
             title: String::new(),
             seed: 0,
             top: Block::default(),
+            sets: Vec::new(),
             inputs: Vec::new(),
             equations: None,
             network: NetworkSection::default(),
@@ -148,6 +151,7 @@ pub(crate) enum Value {
     Rows(Arc<Rows>),
     Flag(bool),
     Item(Box<Item>),
+    Items(Vec<Item>),
     Bindings(Vec<(Name, Expr)>),
     Statements(Arc<Statements>),
 }

@@ -33,6 +33,8 @@ pub(crate) struct Netlist {
     pub quantities: Vec<Quantity>,
     pub array_probes: Vec<Probe>,
     pub synapses: u64,
+    /// The events of an unfolded network.
+    pub resets: Vec<Reset>,
     /// What the graph's `Variable::Signal`s stand for.
     pub signals: Vec<Signal>,
     pub parameters: Vec<(String, Typed)>,
@@ -90,6 +92,13 @@ pub(crate) enum Behaviour {
         correlation: f64,
         key: Key,
     },
+}
+
+/// New values for some quantities, which they take when any of some latches falls from one to zero.
+#[derive(Clone, Debug)]
+pub(crate) struct Reset {
+    pub latches: Vec<usize>,
+    pub changes: Vec<(usize, Term)>,
 }
 
 #[derive(Clone, Copy, Debug)]

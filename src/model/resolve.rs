@@ -68,7 +68,9 @@ impl Flattener<'_> {
             (Holds::Record(_), Value::Item(item)) => Entry::Item(Rc::new(self.resolve(item, None))),
             (Holds::Neurons, Value::Name(name)) => self.measured_neurons(name)?,
             (Holds::Projection, Value::Name(name)) => self.measured_projection(name)?,
-            (Holds::Labels | Holds::Bindings | Holds::Statements | Holds::Formula, _) => return None,
+            (Holds::Labels | Holds::Bindings | Holds::Statements | Holds::Formula | Holds::Records(_), _) => {
+                return None;
+            }
             _ => unreachable!("a reader put {value:?} into the field `{}`", field.name),
         })
     }

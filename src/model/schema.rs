@@ -77,6 +77,8 @@ pub(crate) enum Holds {
     Bindings,
     /// `Value::Item` of this kind, which need not be named.
     Record(Kind),
+    /// `Value::Items`: any number of such.
+    Records(Kind),
     /// `Value::Statements`.
     Statements,
     /// `Value::Expr` over names that only the item's user knows.

@@ -1,9 +1,10 @@
 //! Overriding a parameter, or a field of an element or part, by name.
 
+use super::network::statements;
 use super::schema::{Holds, Kind};
 use super::{Item, Model, Name, Value};
 use crate::error::{Mistake, Span};
-use crate::expr::{self, Expr, ExprKind, Native, Number, Unit, engineering};
+use crate::expr::{self, Action, Expr, ExprKind, Native, Number, Unit, engineering};
 
 /// What a name given to `--set` refers to.
 #[derive(Clone, Debug, PartialEq)]
@@ -22,6 +23,8 @@ pub(crate) enum Target {
     PopulationParameter(usize, String),
     /// The weight or the delay.
     Projection(usize, &'static str),
+    /// The starting value of a state of the model's own equations.
+    Initial(String),
     /// A field of every transient.
     Run(&'static str),
 }
@@ -63,6 +66,14 @@ impl Model {
         let (top, text) = (&self.top, name.text.as_str());
         if let Some(parameter) = position(&top.params, text) {
             return Ok(Target::Parameter(parameter));
+        }
+        let state = text.strip_suffix("(0)").unwrap_or(text);
+        let is_state =
+            |known: &&str| known.trim_end_matches('_').eq_ignore_ascii_case(state.trim_end_matches('_'));
+        if let Some(state) =
+            self.own_states().find(|known| *known == state).or_else(|| self.own_states().find(is_state))
+        {
+            return Ok(Target::Initial(state.into()));
         }
         let (owner, field) = match text.rsplit_once('.') {
             Some(split) if position(&top.elements, text).is_none() => split,
@@ -146,9 +157,15 @@ impl Model {
         );
         let known = names
             .map(|name| name.text.as_str())
+            .chain(self.own_states())
             .chain(numeric_fields(&self.settings).map(|name| name as &str));
-        Err(Mistake::new(name.span, format!("the model has no parameter, element or part `{owner}`"))
-            .suggest(owner, known))
+        let what = if self.equations.is_some() { "parameter or state" } else { "parameter, element or part" };
+        Err(Mistake::new(name.span, format!("the model has no {what} `{owner}`")).suggest(owner, known))
+    }
+
+    fn own_states(&self) -> impl Iterator<Item = &str> {
+        let equations = self.equations.iter().flat_map(|neuron| statements(neuron, "equations"));
+        equations.filter(|equation| equation.action == Action::Derivative).map(|equation| &*equation.name)
     }
 
     /// The defaults of a population's neuron.
@@ -183,6 +200,13 @@ impl Model {
                 let params = self.neuron_parameters(*index);
                 params[position(params, name)?].1.literal_unit()
             }
+            Target::Initial(state) => self
+                .initial
+                .iter()
+                .flatten()
+                .find(|(signal, _)| signal.to_string() == *state)?
+                .1
+                .literal_unit(),
             Target::Projection(_, "delay") => Some(Unit::SECOND),
             Target::Run(field) => of_field(&Item::new(Kind::Transient, Span::NONE), field, None),
             Target::InstanceParameter(..) | Target::PopulationSize(_) | Target::Projection(..) => None,
@@ -219,6 +243,11 @@ impl Model {
                 drop(self.network.projections[*index].set(field, Value::Expr(value)))
             }
             Target::Input(index, field) => drop(self.inputs[*index].1.set(field, Value::Expr(value))),
+            Target::Initial(state) => {
+                let initial = self.initial.get_or_insert_default();
+                initial.retain(|(signal, _)| signal.to_string() != *state);
+                initial.push((Expr::name(state, value.span), value));
+            }
             Target::Run(field) => {
                 for transient in
                     self.analyses.iter_mut().filter(|analysis| analysis.kind() == Kind::Transient)
@@ -249,8 +278,24 @@ impl Model {
 
     /// A plain number given to a parameter takes the unit that the model gave it.
     pub(crate) fn override_value(&mut self, name: &str, value: &str) -> Result<(), Mistake> {
-        let (name, value) = self.parse_setting(name, value);
-        let (target, mut value) = (self.target(&name)?, value?);
+        let (name, parsed) = self.parse_setting(name, value);
+        let is_taken = || self.sets.is_empty() && self.target(&name).is_ok();
+        if !name.text.eq_ignore_ascii_case("set") || is_taken() {
+            return self.override_with(&name, parsed);
+        }
+        let Some(set) = position(&self.sets, value.trim()) else {
+            let mistake = Mistake::new(name.span, format!("the model has no set `{}`", value.trim()));
+            return Err(mistake.suggest(value.trim(), self.sets.iter().map(|(name, _)| &*name.text)));
+        };
+        self.sets[set]
+            .1
+            .clone()
+            .into_iter()
+            .try_for_each(|(name, value)| self.override_with(&name, Ok(value)))
+    }
+
+    fn override_with(&mut self, name: &Name, value: Result<Expr, Mistake>) -> Result<(), Mistake> {
+        let (target, mut value) = (self.target(name)?, value?);
         if let Target::Source(index) = target
             && let Some(wave) = wave(&self.top.elements[index].1).filter(|wave| wave.kind() != Kind::Dc)
         {

@@ -2,6 +2,7 @@
 
 use crate::error::{Mistake, Span};
 use crate::expr::quantity;
+use crate::model::network::DEFAULT_STEP;
 
 /// The longest delay, in steps.
 pub(super) const DELAY_LIMIT: u64 = u16::MAX as u64;
@@ -14,7 +15,7 @@ pub(crate) struct Clock {
 
 impl Clock {
     /// The step of a network that needs a clock and names none.
-    pub const DEFAULT: Self = Self { step: 1e-4 };
+    pub const DEFAULT: Self = Self { step: DEFAULT_STEP };
     const MOST_STEPS: f64 = 1e12;
 
     /// Dividing gives the nearest number to the decimal time, when a second holds whole steps.

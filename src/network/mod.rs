@@ -5,6 +5,7 @@ mod cells;
 mod chance;
 mod clock;
 mod engine;
+mod events;
 mod exchange;
 mod flags;
 mod kicks;
@@ -21,5 +22,6 @@ mod wiring;
 
 pub(crate) use clock::Clock;
 pub(crate) use engine::{Fault, Listener};
+pub(crate) use events::put_events_on_clock;
 pub(crate) use plan::Plan;
 pub(crate) use unfold::{fixed_weights, need_for_clock, unfold};

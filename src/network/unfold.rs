@@ -6,13 +6,12 @@
 use super::recipe::each_block;
 use super::wiring::Wiring;
 use crate::error::{Mistake, Span};
-use crate::expr::{Dimension, Excerpt, Graph, Term, Typed, Variable};
+use crate::expr::{Dimension, Excerpt, Graph, Rule, Term, Typed, Variable};
 use crate::model::Name;
-use crate::model::netlist::{Behaviour, Netlist, Probe, Quantity, Signal};
-use crate::model::network::{Algebra, Effect, Leaf, Motion, Network, Neurons, ReadoutKind};
+use crate::model::netlist::{Behaviour, Netlist, Probe, Quantity, Reset, Signal};
+use crate::model::network::{Algebra, Effect, Leaf, MOST_STATES, Motion, Network, Neurons, ReadoutKind};
 
-/// Past these, error control costs more than a clock does.
-const MOST_STATES: usize = 500;
+/// Past these, as past [`MOST_STATES`], error control costs more than a clock does.
 const MOST_NEURONS: usize = 2000;
 const MOST_SYNAPSES: f64 = 20_000.0;
 
@@ -22,12 +21,17 @@ pub(crate) fn need_for_clock(network: &Network) -> Option<&'static str> {
     let rates =
         rates.filter_map(|state| if let Motion::Rate(rate) = state.motion { Some(rate) } else { None });
     let is_wild = |(_, leaf): &(Term, Leaf)| matches!(leaf, Leaf::White(_) | Leaf::Shot(..));
+    let events = network.populations().flat_map(|population| &population.events);
+    let assigned = network.algebra.leaves_of(events.flat_map(|event| &event.then).map(|(_, value)| *value));
     let algebra = &mut network.algebra.clone();
     let wirings: Vec<Wiring> =
         network.projections().map(|projection| Wiring::new(network, algebra, projection)).collect();
     Some(match () {
         () if network.populations().any(|population| population.fires()) => "has spikes",
         () if network.algebra.leaves_of(rates).iter().any(is_wild) => "has white noise or impulses",
+        () if assigned.iter().any(|(_, leaf)| matches!(leaf, Leaf::Fresh(..))) => {
+            "draws random numbers at events"
+        }
         () if wirings.iter().any(|wiring| wiring.constants[super::wiring::DELAY] != Some(0.0)) => {
             "has delays"
         }
@@ -187,6 +191,37 @@ impl Unfolder<'_> {
         }
     }
 
+    fn add_events(&mut self) {
+        let mut first = 0;
+        for (index, population) in self.network.populations().enumerate() {
+            for event in &population.events {
+                let (leaves, mut terms): (Vec<Term>, Vec<Term>) = event.then.iter().copied().unzip();
+                let position = |leaf: &Term| population.states.iter().position(|state| state.leaf == *leaf);
+                let changed: Vec<usize> = leaves.iter().filter_map(position).collect();
+                terms.push(event.crossing);
+                for (neuron, terms) in
+                    self.instances(&terms, &population.whole(index)).into_iter().enumerate()
+                {
+                    let graph = &mut self.netlist.graph;
+                    let earlier = graph.latches.len();
+                    for origin in event.direction.origins() {
+                        let watched = graph.scale(*origin, terms[changed.len()]);
+                        graph.latch(watched, Rule::Threshold { on: 0.0, off: 0.0, starts_on: false });
+                    }
+                    let quantities =
+                        changed.iter().map(|state| first + neuron * population.states.len() + state);
+                    let (latches, changes) =
+                        ((earlier..graph.latches.len()).collect(), quantities.zip(terms).collect());
+                    self.netlist.resets.push(Reset { latches, changes });
+                }
+                self.netlist
+                    .latch_owners
+                    .resize(self.netlist.graph.latches.len(), Name::new("events", event.span));
+            }
+            first += population.size * population.states.len();
+        }
+    }
+
     fn add_readouts(&mut self) {
         for position in 0..self.netlist.signals.len() {
             let Signal::Readout(index) = self.netlist.signals[position] else { continue };
@@ -229,6 +264,7 @@ pub(crate) fn unfold(netlist: &mut Netlist) -> Result<(), Mistake> {
     unfolder.add_states()?;
     unfolder.add_projections()?;
     unfolder.add_rates();
+    unfolder.add_events();
     unfolder.add_readouts();
     netlist.latch_owners.resize(netlist.graph.latches.len(), Name::new("an expression", Span::NONE));
     netlist.network = network;

@@ -4,6 +4,7 @@ use super::latches::Latches;
 use super::lookout::Lookout;
 use super::newton::{Newton, Problem};
 use super::pace::Pace;
+use super::resets::{Reset, Resets};
 use super::snapshot::Equations;
 use super::system::{Latch, Layout, Limiting, Stretch, Tap};
 use super::{Cause, Ending, Failure, Finding, Statistics};
@@ -44,6 +45,7 @@ pub(crate) struct Task {
     pub stored: Vec<f64>,
     pub starts_at_rest: bool,
     pub latches: Vec<Latch>,
+    pub resets: Vec<Reset>,
     /// The signals to report.
     pub taps: Vec<Tap>,
 }
@@ -54,6 +56,7 @@ pub(super) struct Course {
     pub stretch: Stretch,
     pub pace: Pace,
     pub latches: Latches,
+    pub resets: Resets,
     pub lookout: Lookout,
     pub newton: Newton,
     pub statistics: Statistics,
@@ -78,6 +81,7 @@ impl Course {
             stretch,
             pace: Pace::new(task.duration, task.longest_step),
             latches: Latches::new(task.latches.clone()),
+            resets: Resets::new(task.resets.clone(), task.latches.len()),
             lookout: Lookout::new(task.duration, task.starts_at_rest && task.holds.is_empty()),
             newton: Newton::default(),
             statistics: Statistics::default(),
@@ -153,6 +157,10 @@ impl Course {
         self.statistics.jumps += 1;
         let before = self.state.clone();
         self.time += self.jump_with(equations, stored, 1.0)?;
+        let mut done = Vec::new();
+        while self.resets.apply(&self.latches, self.time, &mut self.state, &mut done) {
+            self.jump_with(equations, None, 0.0)?;
+        }
         self.is_calm =
             before.iter().zip(&self.state).all(|(old, new)| (new - old).abs() < 0.1 * old.abs() + 1e-3);
         if self.is_futile(JUMP_EFFORT) || self.stalls > MOST_STALLS {

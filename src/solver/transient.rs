@@ -205,6 +205,7 @@ impl<L: Lanes> Transient<'_, L> {
         self.curves.clear();
         self.curves.extend(course.task.taps.iter().map(|tap| self.stepper.curve(lane, tap)));
         let exits = course.latches.exits(&self.stepper, lane);
+        course.resets.arm(&course.latches, &course.state);
         let first = exits.iter().map(|exit| exit.fraction).reduce(f64::min);
         if let Some(fraction) = first {
             self.curves.iter_mut().for_each(|curve| *curve = curve.part(0.0, fraction));

@@ -98,6 +98,7 @@ impl<'a> Checked<'a> {
                 format!("{why}, and its only analysis is one transient"),
             ));
         }
+        network::put_events_on_clock(&mut netlist.network);
         self.is_clocked = true;
         self.clock_note = stated("step").is_none().then(|| {
             format!("{why}; `step` in `run` changes its step of {}", quantity(Clock::DEFAULT.step, "s"))

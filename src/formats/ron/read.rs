@@ -16,15 +16,17 @@ use crate::model::catalog::{ANALYSES, ELEMENTS, MEASURES, PARTS, WAVES};
 use crate::model::schema::{Holds, Kind, RowColumn};
 use crate::model::{Assignment, Block, Item, Model, Name, Rows, Value};
 
-const MODEL_FIELDS: [&str; 17] = [
+const MODEL_FIELDS: [&str; 19] = [
     "version",
     "title",
     "seed",
     "params",
     "functions",
+    "sets",
     "inputs",
     "equations",
     "spike",
+    "events",
     "network",
     "circuit",
     "initial",
@@ -43,6 +45,7 @@ fn shape_of(field: &str) -> Shape {
     match field {
         "params" | "functions" | "initial" | "hold" | "guess" => Shape::Map(&Shape::Raw),
         "parts" | "elements" | "measures" | "inputs" => Shape::Map(&Shape::Tagged),
+        "sets" => Shape::Map(&Shape::Map(&Shape::Raw)),
         "subcircuits" => Shape::Map(&Shape::Record("Subcircuit", shape_of)),
         "record" | "pins" | "globals" => Shape::List(&Shape::Raw),
         "analyses" => Shape::List(&Shape::Tagged),
@@ -264,7 +267,10 @@ impl<'a> Reader<'a> {
                     model.inputs = self.named(entries, |reader, tree| reader.tagged(tree, WAVES));
                     model.damaged |= model.inputs.len() < entries.len();
                 }
-                "equations" | "spike" => {
+                "sets" => {
+                    model.sets = self.named(entries, |reader, tree| Some(reader.bindings(&tree.entries)))
+                }
+                "equations" | "spike" | "events" => {
                     let neuron = model
                         .equations
                         .get_or_insert_with(|| Item::new(Kind::Neuron, self.span(tree.text.trim())));
@@ -424,6 +430,12 @@ impl<'a> Reader<'a> {
             Holds::Record(kind) => {
                 let record = self.record(kind, raw)?;
                 Value::Item(Box::new(Some(record).filter(|record| !record.damaged)?))
+            }
+            Holds::Records(kind) => {
+                let tree = self.nested(raw, Shape::List(&Shape::Raw))?;
+                let records = tree.entries.iter().map(|(_, tree)| self.record(kind, tree.text));
+                let records: Vec<_> = records.map(|record| record.filter(|record| !record.damaged)).collect();
+                Value::Items(records.into_iter().collect::<Option<_>>()?)
             }
             Holds::Statements => {
                 let text: String = self.typed(raw, "equations in double quotes")?;

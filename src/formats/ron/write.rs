@@ -23,6 +23,7 @@ pub(crate) fn write(model: &Model) -> String {
             writer.line(format_args!("seed: {},", model.seed));
         }
         writer.definitions(&model.top);
+        writer.map("sets", &model.sets, |writer, (name, set)| (name.text.clone(), writer.bindings(set)));
         writer.items("inputs", &model.inputs);
         model.equations.iter().for_each(|neuron| writer.lines(neuron));
         writer.network(&model.network);
@@ -153,7 +154,6 @@ impl Writer<'_> {
         if network.is_empty() {
             return;
         }
-        let record = |writer: &Self, item: &Item| format!("({})", writer.fields(item, None).join(", "));
         self.section("network: (", "),", |writer| {
             for (field, items) in [("neurons", &network.neurons), ("synapses", &network.synapses)]
                 .into_iter()
@@ -168,11 +168,11 @@ impl Writer<'_> {
                 });
             }
             writer.map("populations", &network.populations, |writer, (name, item)| {
-                (name.text.clone(), record(writer, item))
+                (name.text.clone(), writer.record(item))
             });
             writer.section("projections: [", "],", |writer| {
                 for projection in &network.projections {
-                    writer.line(format_args!("{},", record(writer, projection)));
+                    writer.line(format_args!("{},", writer.record(projection)));
                 }
             });
         });
@@ -239,20 +239,28 @@ impl Writer<'_> {
             }
             Value::Rows(table) => rows::write(table),
             Value::Flag(flag) => flag.to_string(),
-            Value::Item(item) if matches!(holds, Holds::Record(_)) => {
-                format!("({})", self.fields(item, None).join(", "))
+            Value::Item(item) if matches!(holds, Holds::Record(_)) => self.record(item),
+            Value::Items(items) => {
+                let indent = "    ".repeat(self.depth);
+                let line = |item| format!("{indent}    {},\n", self.record(item));
+                format!("[\n{}{indent}]", items.iter().map(line).collect::<String>())
             }
             Value::Item(item) => self.item(item, unit),
             Value::Statements(statements) => format!(
                 "\"{}\"",
                 statements.text.replace('\\', "\\\\").replace('"', "\\\"").replace('\0', " ")
             ),
-            Value::Bindings(bindings) => {
-                let binding = |(name, value): &(Name, Expr)| {
-                    format!("{}: {}", quoted(&name.text), self.expr(value, None))
-                };
-                format!("{{ {} }}", bindings.iter().map(binding).collect::<Vec<_>>().join(", "))
-            }
+            Value::Bindings(bindings) => self.bindings(bindings),
         }
+    }
+
+    fn record(&self, item: &Item) -> String {
+        format!("({})", self.fields(item, None).join(", "))
+    }
+
+    fn bindings(&self, bindings: &[(Name, Expr)]) -> String {
+        let binding =
+            |(name, value): &(Name, Expr)| format!("{}: {}", quoted(&name.text), self.expr(value, None));
+        format!("{{ {} }}", bindings.iter().map(binding).collect::<Vec<_>>().join(", "))
     }
 }

@@ -66,11 +66,11 @@ pub(super) fn bindings<'a>(item: &'a Item, field: &str) -> &'a [(Name, Expr)] {
     if let Some(Value::Bindings(bindings)) = item.get(field) { bindings } else { &[] }
 }
 
-pub(super) fn statements<'a>(item: &'a Item, field: &str) -> &'a [Statement] {
+pub(crate) fn statements<'a>(item: &'a Item, field: &str) -> &'a [Statement] {
     if let Some(Value::Statements(statements)) = item.get(field) { &statements.list } else { &[] }
 }
 
-pub(super) fn formula<'a>(item: &'a Item, field: &str) -> Option<&'a Expr> {
+pub(crate) fn formula<'a>(item: &'a Item, field: &str) -> Option<&'a Expr> {
     if let Some(Value::Expr(expr)) = item.get(field) { Some(expr) } else { None }
 }
 
@@ -112,7 +112,7 @@ impl<'s, 'a> Local<'s, 'a> {
     /// Reports a name that is taken, and returns whether it was free.
     fn claim(&mut self, name: &str, span: Span) -> bool {
         let problem = match name {
-            "t" | "time" | "xi" | "pi" => "has a meaning of its own, and cannot be defined",
+            "t" | "time" | "pi" => "has a meaning of its own, and cannot be defined",
             _ if name.contains('.') => "cannot be defined: a name has letters, digits and `_` only",
             _ if self.bindings.contains_key(name) => "is defined twice",
             _ => return true,
@@ -354,7 +354,7 @@ impl<'s, 'a> Local<'s, 'a> {
         what: &str,
         may_change: fn(Leaf) -> bool,
     ) -> Option<(Term, Term)> {
-        let Statement { name, span, action, value: expr, .. } = statement;
+        let Statement { name, span, value: expr, .. } = statement;
         let old = self.lower(&Expr { kind: ExprKind::Name(name.clone()), span: *span });
         let value = self.lower_as(what, Chance::Fresh, false, expr);
         let (old, value) = (old?, value.filter(|value| self.is_sampled(value.term, expr.span))?);
@@ -366,6 +366,12 @@ impl<'s, 'a> Local<'s, 'a> {
                     "a variable that only events change needs the equation `d{name}/dt = 0`"
                 )));
         }
+        Some((old.term, self.assigned(statement, old, value)?))
+    }
+
+    /// What a variable becomes, given its old value and that of the statement's right side.
+    pub fn assigned(&mut self, statement: &Statement, old: Typed, value: Typed) -> Option<Term> {
+        let Statement { name, span, action, value: expr, .. } = statement;
         let operation = match action {
             Action::Derivative => {
                 return self.report(Mistake::new(*span, "a derivative belongs in `equations`"));
@@ -382,10 +388,7 @@ impl<'s, 'a> Local<'s, 'a> {
             }
             _ => self.expect_strictly(value, old.dimension, name, expr.span),
         }?;
-        Some((
-            old.term,
-            operation.map_or(term, |operation| self.book.lowering.graph.binary(operation, old.term, term)),
-        ))
+        Some(operation.map_or(term, |operation| self.book.lowering.graph.binary(operation, old.term, term)))
     }
 
     pub fn into_values(self) -> HashMap<String, Lowered> {

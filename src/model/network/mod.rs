@@ -1,6 +1,7 @@
 //! A network after checking: populations and projections, with their equations as terms of one graph.
 
 mod equations;
+mod events;
 mod order;
 mod population;
 mod projection;
@@ -13,6 +14,8 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use petgraph::graph::{DiGraph, NodeIndex};
 
+pub(crate) use equations::{formula, statements};
+pub(crate) use events::{Direction, Event, at_start, events_of};
 pub(super) use signals::Signals;
 
 use super::flatten::Flattener;
@@ -23,6 +26,11 @@ use crate::random::Key;
 
 /// The population that a model's own `equations` make.
 pub(crate) const OWN_POPULATION: &str = "equations";
+
+/// In seconds, of a network that needs a clock and names none.
+pub(crate) const DEFAULT_STEP: f64 = 1e-4;
+/// The most states that are solved under error control.
+pub(crate) const MOST_STATES: usize = 500;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Network {
@@ -127,6 +135,7 @@ pub(crate) struct Population {
     /// The parameters that rate projections add to.
     pub summed: Vec<String>,
     pub spike: Option<Spike>,
+    pub events: Vec<Event>,
     /// Neurons and times, if its spikes are given.
     pub listed: Option<Arc<Rows>>,
     pub method: Option<(Method, Span)>,

@@ -3,6 +3,7 @@
 use foldhash::HashMap;
 
 use super::equations::{Chance, Local, bindings, formula, inner, label, statements, wild};
+use super::events::events_of;
 use super::signals::Selection;
 use super::{Book, Lattice, Leaf, Method, Motion, Network, OWN_POPULATION, Population, Spike, State};
 use crate::error::{Mistake, Span};
@@ -217,8 +218,11 @@ impl<'a> Flattener<'a> {
         let initial =
             local.starting_values(starts.iter().map(|(name, _, value, is_given)| (*name, *value, *is_given)));
         let spike = inner(neuron, "spike");
-        let then: Vec<_> = spike.iter().flat_map(|spike| statements(spike, "then")).collect();
-        let when: Vec<_> = spike.iter().filter_map(|spike| formula(spike, "when")).collect();
+        let events = events_of(neuron);
+        let then: Vec<_> =
+            spike.into_iter().chain(events).flat_map(|item| statements(item, "then")).collect();
+        let crossings = events.iter().filter_map(|event| formula(event, "crossing"));
+        let when: Vec<_> = spike.iter().filter_map(|spike| formula(spike, "when")).chain(crossings).collect();
         local.add_equations(statements(neuron, "equations"), &initial, (&then, &when), Leaf::State);
         let states: Vec<String> = local.states.iter().map(|state| state.name.text.clone()).collect();
         let known: foldhash::HashSet<&str> = states.iter().map(String::as_str).collect();
@@ -229,6 +233,13 @@ impl<'a> Flattener<'a> {
         }
         check_noise(&mut local);
         population.spike = spike.map(|spike| lower_spike(&mut local, spike));
+        population.events = local.events(events);
+        if let (Some(_), Some(event)) = (spike, events.first()) {
+            local.report::<()>(Mistake::new(
+                event.span,
+                "equations may have a `spike` or `events`, but not both",
+            ));
+        }
         population.states = std::mem::take(&mut local.states);
         population.values = local.into_values();
         population.silence_unused_noise(book);
@@ -343,6 +354,7 @@ impl Population {
             states: Vec::new(),
             summed: Vec::new(),
             spike: None,
+            events: Vec::new(),
             listed: None,
             method: None,
             values: HashMap::default(),
