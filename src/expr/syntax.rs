@@ -110,6 +110,22 @@ impl Expr {
         }
     }
 
+    /// The same operation on changed operands.
+    pub fn try_map_operands<E>(&self, mut change: impl FnMut(&Self) -> Result<Self, E>) -> Result<Self, E> {
+        let kind = match &self.kind {
+            ExprKind::Negate(inner) => ExprKind::Negate(Box::new(change(inner)?)),
+            ExprKind::Not(inner) => ExprKind::Not(Box::new(change(inner)?)),
+            ExprKind::Binary(operator, operands) => {
+                ExprKind::Binary(*operator, Box::new([change(&operands[0])?, change(&operands[1])?]))
+            }
+            ExprKind::Call(name, arguments) => {
+                ExprKind::Call(name.clone(), arguments.iter().map(change).collect::<Result<_, E>>()?)
+            }
+            leaf => leaf.clone(),
+        };
+        Ok(Self { kind, span: self.span })
+    }
+
     /// This expression and all those within it.
     pub fn parts(&self) -> impl Iterator<Item = &Self> {
         let mut waiting = vec![self];

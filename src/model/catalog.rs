@@ -440,6 +440,7 @@ catalog! {
         Transient: [
             positive("duration", SECOND),
             effect("record_from", SECOND),
+            signed("time_offset", SECOND).or(0.0),
             positive("sample", SECOND).optional(),
             ranged("tolerance", ONE, Range::Within(1e-10, 0.01)).or(TOLERANCE),
             positive("max_step", SECOND).optional(),

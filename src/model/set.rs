@@ -64,16 +64,11 @@ fn bind(item: &mut Item, name: &str, value: Expr) {
 impl Model {
     pub(crate) fn target(&self, name: &Name) -> Result<Target, Mistake> {
         let (top, text) = (&self.top, name.text.as_str());
-        if let Some(parameter) = position(&top.params, text) {
-            return Ok(Target::Parameter(parameter));
-        }
-        let state = text.strip_suffix("(0)").unwrap_or(text);
-        let is_state =
-            |known: &&str| known.trim_end_matches('_').eq_ignore_ascii_case(state.trim_end_matches('_'));
-        if let Some(state) =
-            self.own_states().find(|known| *known == state).or_else(|| self.own_states().find(is_state))
+        // A reader adds `_` to a name that is not free here.
+        if let Some(target) =
+            self.parameter_or_state(text).or_else(|| self.parameter_or_state(&format!("{text}_")))
         {
-            return Ok(Target::Initial(state.into()));
+            return Ok(target);
         }
         let (owner, field) = match text.rsplit_once('.') {
             Some(split) if position(&top.elements, text).is_none() => split,
@@ -161,6 +156,16 @@ impl Model {
             .chain(numeric_fields(&self.settings).map(|name| name as &str));
         let what = if self.equations.is_some() { "parameter or state" } else { "parameter, element or part" };
         Err(Mistake::new(name.span, format!("the model has no {what} `{owner}`")).suggest(owner, known))
+    }
+
+    fn parameter_or_state(&self, name: &str) -> Option<Target> {
+        let state = name.replace("(0)", "");
+        let start = |known: &str| Target::Initial(known.into());
+        let exact = self.own_states().find(|known| *known == state).map(start);
+        let parameter = || position(&self.top.params, name).map(Target::Parameter);
+        exact
+            .or_else(parameter)
+            .or_else(|| self.own_states().find(|known| known.eq_ignore_ascii_case(&state)).map(start))
     }
 
     fn own_states(&self) -> impl Iterator<Item = &str> {

@@ -33,6 +33,8 @@ pub(crate) struct Writer<S: Sink> {
     destination: Destination,
     compress: bool,
     kinds: Vec<TableKind>,
+    /// Added to the axis of the open table.
+    pub axis_offset: f64,
     /// Present once the group of measures exists.
     measures: Option<Names>,
     /// After a failed write the file may hold anything, and is never committed.
@@ -60,6 +62,7 @@ impl<S: Sink> Writer<S> {
             destination,
             compress,
             kinds: Vec::new(),
+            axis_offset: 0.0,
             measures: None,
             failure: None,
         })
@@ -83,6 +86,7 @@ impl<S: Sink> Writer<S> {
         self.end_table()?;
         let group = layout.kind.group(self.kinds.iter().filter(|kind| **kind == layout.kind).count());
         self.kinds.push(layout.kind);
+        self.axis_offset = 0.0;
         self.attempt(|writer| {
             writer.sink.group(&group)?;
             writer.table = Some(Stream::new(group, layout, arrays, writer.compress)?);
@@ -95,6 +99,7 @@ impl<S: Sink> Writer<S> {
     /// Each sweep of a nested table must run through the same axis values, and visit the first only once.
     #[inline]
     pub fn push(&mut self, axis: f64, values: &[f64]) -> Result<()> {
+        let axis = axis + self.axis_offset;
         self.attempt(|Self { table, sink, .. }| {
             table.as_mut().ok_or("no table is open")?.push(sink, axis, values)
         })

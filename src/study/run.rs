@@ -140,7 +140,9 @@ impl Session<'_> {
             outer: None,
             signals: agenda.columns(),
         };
-        writer.begin_traces(layout, network.arrays.iter().map(array).collect())
+        writer.begin_traces(layout, network.arrays.iter().map(array).collect())?;
+        writer.axis_offset = agenda.analysis.number("time_offset");
+        Ok(())
     }
 
     pub fn begin(&mut self, layout: TableLayout) -> Result<()> {

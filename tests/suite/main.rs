@@ -9,3 +9,4 @@ mod mistakes;
 mod networks;
 mod rivalry;
 mod waves;
+mod xpp;

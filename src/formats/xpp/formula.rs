@@ -4,6 +4,7 @@
 //! then powers and comparisons together.
 
 use super::lines::Line;
+use super::sums::INDEX;
 use super::{Parsed, unsupported};
 use crate::error::Mistake;
 use crate::expr::{DEPTH_LIMIT, Digits, Expr, ExprKind, Operator};
@@ -127,7 +128,6 @@ impl<'a> Parser<'a> {
         }
         let name = leading_name(start);
         self.rest = &start[name.len()..];
-        let refuse = |line: &Line, construct| Err(unsupported(line.span(name), construct));
         let mut arguments = Vec::new();
         match name {
             "" if self.eat("-") => return self.prefixed(ExprKind::Negate),
@@ -136,9 +136,11 @@ impl<'a> Parser<'a> {
             "" if start.is_empty() => return Err(self.mistake("a value is missing here")),
             "" => return Err(self.mistake("expected a value")),
             "not" => return self.prefixed(ExprKind::Not),
-            "int" if self.rest().starts_with(['{', '[']) => return refuse(self.line, "integrals (`int`)"),
+            "int" if self.rest().starts_with(['{', '[']) => {
+                return Err(unsupported(self.line.span(name), "Volterra integrals (`int`)"));
+            }
+            "i" if self.eat("'") => return Ok((ExprKind::Name(INDEX.into()), 1)),
             _ if !self.rest().starts_with('(') => return Ok((ExprKind::Name(name.into()), 1)),
-            "sum" => return refuse(self.line, "sums (`sum`)"),
             "if" => {
                 for word in ["", "then", "else"] {
                     self.expect(word)?;
@@ -152,6 +154,10 @@ impl<'a> Parser<'a> {
                 }
                 self.expect(")")?;
             }
+        }
+        if name == "sum" && arguments.len() == 2 {
+            self.expect("of")?;
+            arguments.push(self.group()?);
         }
         let (arguments, heights): (Vec<Expr>, Vec<usize>) = arguments.into_iter().unzip();
         let height = self.within_limit(heights.into_iter().fold(0, usize::max) + 1)?;

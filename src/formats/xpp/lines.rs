@@ -65,13 +65,13 @@ impl Line {
     }
 
     /// The line with the digits of each subscript in place of its brackets, as XPP has it.
-    fn element(&self, index: i64) -> Parsed<Self> {
+    fn element(&self, index: Option<i64>) -> Parsed<Self> {
         let (mut element, mut done) = (Self::default(), 0);
         for subscript in self.subscripts() {
             let value = subscript_value(subscript, index).ok_or_else(|| {
                 self.mistake(
                     subscript,
-                    "expected a subscript such as `[j]`, `[j+1]`, `[j-1]`, `[j*2]` or `[3]`",
+                    "expected a subscript such as `[3]`, or in an array `[j]`, `[j+1]`, `[j-1]` or `[j*2]`",
                 )
             })?;
             let (Range { start, end }, digits) = (self.range_of(subscript), value.to_string());
@@ -86,15 +86,15 @@ impl Line {
     }
 }
 
-fn subscript_value(subscript: &str, index: i64) -> Option<i64> {
+fn subscript_value(subscript: &str, index: Option<i64>) -> Option<i64> {
     let subscript: String = subscript.split_whitespace().collect();
     let number = |digits: &str| digits.parse::<i32>().ok().map(i64::from);
     match subscript.strip_prefix('j') {
-        _ if subscript.contains("..") => Some(index),
+        _ if subscript.contains("..") => index,
         None => number(&subscript),
-        Some("") => Some(index),
-        Some(rest) if rest.starts_with(['+', '-']) => Some(index + number(rest)?),
-        Some(rest) => index.checked_mul(number(rest.strip_prefix('*')?)?),
+        Some("") => index,
+        Some(rest) if rest.starts_with(['+', '-']) => Some(index? + number(rest)?),
+        Some(rest) => index?.checked_mul(number(rest.strip_prefix('*')?)?),
     }
 }
 
@@ -173,8 +173,7 @@ impl Lines {
             return Ok(());
         }
         self.size += text.len();
-        // The brackets of an integral's kernel are no subscript.
-        let indices = if text.contains("int[") { None } else { line.indices()? };
+        let indices = line.indices()?;
         let span = line.span(text);
         match (text.starts_with('%'), indices, &mut self.block) {
             (_, Some(_), Some(_)) => {
@@ -190,7 +189,9 @@ impl Lines {
             }
             (false, Some(indices), None) => return self.expand(span, indices, &[line]),
             (false, None, Some((.., lines))) => lines.push(line),
-            (false, None, None) => self.list.push((line, false)),
+            // The brackets of an integral's kernel are no subscript.
+            (false, None, None) if text.contains("]{") => self.list.push((line, false)),
+            (false, None, None) => self.list.push((line.element(None)?, false)),
         }
         Ok(())
     }
@@ -203,7 +204,7 @@ impl Lines {
         }
         for index in indices.filter(|_| !lines.is_empty()) {
             for line in lines {
-                self.list.push((line.element(index)?, true));
+                self.list.push((line.element(Some(index))?, true));
             }
         }
         Ok(())

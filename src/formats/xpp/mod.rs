@@ -9,6 +9,7 @@ mod names;
 mod options;
 mod outline;
 mod reader;
+mod sums;
 mod write;
 
 pub(super) use reader::read;

@@ -138,19 +138,14 @@ impl Names {
     }
 
     pub fn translate(&self, expr: &Expr, place: Place) -> Parsed<Expr> {
-        let operands = expr.operands().iter().map(|operand| self.translate(operand, place));
-        let (mut operands, span) = (operands.collect::<Parsed<Vec<Expr>>>()?, expr.span);
-        let kind = match &expr.kind {
-            ExprKind::Name(name) => return self.value(name, span, place),
-            ExprKind::Call(name, _) => return self.call(name, operands, span, place),
-            ExprKind::Negate(_) => ExprKind::Negate(Box::new(operands.remove(0))),
-            ExprKind::Not(_) => ExprKind::Not(Box::new(operands.remove(0))),
-            ExprKind::Binary(operator, _) => {
-                ExprKind::Binary(*operator, Box::new([operands.remove(0), operands.remove(0)]))
+        let translate = |operand: &Expr| self.translate(operand, place);
+        match &expr.kind {
+            ExprKind::Name(name) => self.value(name, expr.span, place),
+            ExprKind::Call(name, arguments) => {
+                self.call(name, arguments.iter().map(translate).collect::<Parsed<_>>()?, expr.span, place)
             }
-            number => number.clone(),
-        };
-        Ok(Expr { kind, span })
+            _ => expr.try_map_operands(translate),
+        }
     }
 
     fn value(&self, name: &str, span: Span, place: Place) -> Parsed<Expr> {
@@ -211,6 +206,7 @@ impl Names {
                 arguments.insert(0, zero);
                 "uniform"
             }
+            ("shift", _) => return Err(Mistake::new(span, "`shift` takes a name and a distance")),
             ("log", _) => "ln",
             ("flr", _) => "floor",
             _ if SHARED.contains(&name) || TRANSLATED.contains(&name) => name,

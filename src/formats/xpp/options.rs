@@ -105,7 +105,10 @@ impl Options {
         let mut item = Item::new(Kind::Transient, total_span);
         let mut set = |field, value, span| drop(item.set(field, Value::Expr(Expr::number(value, span))));
         set("duration", on_clock(total), total_span);
-        if let Some((end, span)) = self.transient.filter(|(end, _)| *end > self.origin) {
+        if self.origin != 0.0 {
+            set("time_offset", self.origin, Span::NONE);
+        }
+        if let Some((end, span)) = self.transient.filter(|(end, _)| *end > self.origin.max(0.0)) {
             if end - self.origin > total + 0.1 * step {
                 return Err(Mistake::new(span, "the transient outlasts the run, so nothing would be stored"));
             }

@@ -34,6 +34,8 @@ pub(super) struct Outline {
     pub options: Vec<Setting>,
     /// The kinds of line that have no effect here.
     pub idle: Vec<&'static str>,
+    /// Those that leave every name defined.
+    pub mistakes: Vec<Mistake>,
 }
 
 pub(super) const MAPS: &str = "maps (`x(t+1)=` or `meth=discrete`)";
@@ -129,6 +131,8 @@ impl Outline {
             self.options.extend(settings(line, options)?);
         } else if let Some(derived) = text.strip_prefix('!') {
             self.derived.push(binding(line, derived)?);
+        } else if text.starts_with('{') {
+            return Err(unsupported(line.span(text), "the rates of a `markov` process"));
         } else if !keyword.is_empty()
             && rest.starts_with(char::is_whitespace)
             && !rest.trim_start().starts_with(['=', '\'', '(', '/'])
@@ -188,9 +192,11 @@ impl Outline {
             let head = name(line, head)?;
             match &*inner.split_whitespace().collect::<String>() {
                 "0" if is_element => self.initial.push((head, value()?)),
-                "0" => self.initial.push((head, number(&word(line, right))?)),
+                "0" => match number(&word(line, right)) {
+                    Ok(number) => self.initial.push((head, number)),
+                    Err(mistake) => self.mistakes.push(mistake),
+                },
                 "t+1" => return Err(unsupported(span, MAPS)),
-                "t" => return Err(unsupported(span, "Volterra equations (`u(t)=`)").help(FUNCTION_OF_TIME)),
                 _ => self
                     .functions
                     .push((head, Function { arguments: arguments(line, inner, span)?, body: value()? })),
@@ -203,8 +209,6 @@ impl Outline {
         Ok(())
     }
 }
-
-const FUNCTION_OF_TIME: &str = "for a function of time, give its argument another name";
 
 fn arguments(line: &Line, text: &str, span: Span) -> Parsed<Vec<String>> {
     const MOST: usize = 20;

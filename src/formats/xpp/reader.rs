@@ -9,9 +9,10 @@ use super::lines::Lines;
 use super::names::{Names, Place, Role, unsteady};
 use super::options::{Needs, Options};
 use super::outline::{Binding, Global, Outline, Setting, number};
+use super::sums::Sums;
 use super::{Parsed, unsupported};
 use crate::error::{Mistake, Mistakes, Span};
-use crate::expr::{Action, Expr, ExprKind, Function, Statement, Statements, plain_number};
+use crate::expr::{Action, Expr, ExprKind, Function, Statement, Statements};
 use crate::model::network::{Direction, MOST_STATES};
 use crate::model::schema::Kind;
 use crate::model::{Item, Model, Name, Value};
@@ -28,11 +29,20 @@ pub(crate) fn read(path: &Path, text: &str) -> (Model, Vec<Mistake>) {
     let failures = list.iter().filter_map(|(line, is_element)| outline.add(line, *is_element).err());
     mistakes.extend(failures.filter(|mistake| told.insert(mistake.span.start)).take(Mistakes::LIMIT));
     let is_outlined = mistakes.is_empty();
+    mistakes.append(&mut outline.mistakes);
     mistakes.extend(outline.options.iter().filter_map(|option| options.apply(option).err()));
     // A line that was not read would make its names look undefined.
     if is_outlined {
         let names = Names::new(&outline, options.origin, &mut mistakes);
-        Reader { outline: &outline, options, names, model: &mut model, mistakes: &mut mistakes }.fill();
+        Reader {
+            outline: &outline,
+            options,
+            names,
+            sums: Sums::new(&outline),
+            model: &mut model,
+            mistakes: &mut mistakes,
+        }
+        .fill();
     }
     model.damaged = !mistakes.is_empty();
     (model, mistakes)
@@ -42,6 +52,7 @@ struct Reader<'a> {
     outline: &'a Outline,
     options: Options,
     names: Names,
+    sums: Sums<'a>,
     model: &'a mut Model,
     mistakes: &'a mut Vec<Mistake>,
 }
@@ -64,7 +75,8 @@ impl Reader<'_> {
     }
 
     fn formula(&mut self, expr: &Expr, place: Place) -> Expr {
-        self.attempt(|reader| reader.names.translate(expr, place)).unwrap_or_else(Expr::mistaken)
+        self.attempt(|reader| reader.names.translate(&reader.sums.expand(expr, None)?, place))
+            .unwrap_or_else(Expr::mistaken)
     }
 
     fn fill(mut self) {
@@ -284,12 +296,6 @@ impl Reader<'_> {
         };
         list("options that were passed over", options.passed_over.iter().map(String::as_str).collect());
         list("lines that have no effect on a run", outline.idle.clone());
-        if options.origin != 0.0 {
-            notes.push(format!(
-                "stored times count from the start, at which the file's `t` is {}",
-                plain_number(options.origin)
-            ));
-        }
         if !outline.wieners.is_empty() && !options.is_euler() {
             notes.push("noise is in Itô's sense, as with `meth=euler`; that matters only if its strength depends on a state".into());
         }

@@ -48,6 +48,8 @@ pub(super) struct Speller<'a> {
     /// Those made up for the `xi` of single equations.
     wieners: Vec<String>,
     has_noise: bool,
+    /// XPP's time when ours is zero.
+    origin: f64,
     taken: HashSet<String>,
     /// Within the formula that is being spelled.
     arguments: HashMap<&'a str, String>,
@@ -56,8 +58,8 @@ pub(super) struct Speller<'a> {
 }
 
 impl<'a> Speller<'a> {
-    pub fn new(model: &'a Model) -> Self {
-        let mut speller = Self::default();
+    pub fn new(model: &'a Model, origin: f64) -> Self {
+        let mut speller = Self { origin, ..Self::default() };
         let reserved = KEYWORDS.into_iter().chain(SHARED).chain(TRANSLATED).chain(LACKING);
         speller.taken.extend(reserved.map(String::from).chain((1..=20).map(|number| format!("arg{number}"))));
         let equations = model.equations.iter().flat_map(|neuron| statements(neuron, "equations"));
@@ -104,6 +106,11 @@ impl<'a> Speller<'a> {
         let is_noise = matches!(&expr.kind, ExprKind::Name(name) if name == "xi" && !self.defines(name));
         self.has_noise |= is_noise;
         is_noise
+    }
+
+    /// The time since the start.
+    pub fn time(&self) -> String {
+        if self.origin == 0.0 { "t".into() } else { format!("(t-({}))", plain_number(self.origin)) }
     }
 
     pub fn has_noise(&self) -> bool {
@@ -195,6 +202,12 @@ impl<'a> Speller<'a> {
             OPERATORS.into_iter().find(|row| row.1 == operator).expect("XPP has them all");
         let (left, right) =
             (self.operand(left, strength + u8::from(strength == POWER))?, self.operand(right, strength + 1)?);
+        if operator == Operator::Add
+            && left == self.time()
+            && right.trim_matches(['(', ')']) == plain_number(self.origin)
+        {
+            return Ok(("t".into(), ATOM));
+        }
         // XPP 6.11 lists `!=`, but cannot read it.
         Ok(match operator {
             Operator::NotEqual => (format!("not({left}=={right})"), SUM),
@@ -212,7 +225,7 @@ impl<'a> Speller<'a> {
             return Ok(self.wiener.insert(wiener).clone());
         }
         match name {
-            "t" | "time" => Ok("t".into()),
+            "t" | "time" => Ok(self.time()),
             "pi" => Ok("pi".into()),
             _ => Err(cannot(expr.span, &format!("`{name}`"))),
         }

@@ -34,8 +34,11 @@ pub(crate) fn write(model: &Model) -> Result<String> {
     // Without its events, since the file's own will change the starting values again.
     let mut plain = model.clone();
     plain.equations.iter_mut().for_each(|neuron| drop(neuron.remove("events")));
+    let netlist = flatten(&plain).0;
+    let transient = netlist.analyses.first().filter(|analysis| analysis.kind() == Kind::Transient);
+    let origin = transient.map_or(0.0, |transient| transient.number("time_offset"));
     let writer =
-        Writer { model, neuron, netlist: flatten(&plain).0, speller: Speller::new(model), lines: Vec::new() };
+        Writer { model, neuron, netlist, origin, speller: Speller::new(model, origin), lines: Vec::new() };
     writer.file().map_err(|mistake| model.sources.reject(vec![mistake]))
 }
 
@@ -43,6 +46,8 @@ struct Writer<'a> {
     model: &'a Model,
     neuron: &'a Item,
     netlist: Netlist,
+    /// XPP's time when ours is zero.
+    origin: f64,
     speller: Speller<'a>,
     lines: Vec<String>,
 }
@@ -170,7 +175,9 @@ impl<'a> Writer<'a> {
                 (self.speller.name(&state), value.mentions().any(|name| self.speller.defines(name)));
             let line = match numbers.get(&state).copied().flatten().filter(|_| !reads_names) {
                 Some(number) => format!("init {name}={}", plain_number(number)),
-                None => format!("global 0 t {{{name}={}}}", self.speller.assignment(value)?),
+                None => {
+                    format!("global 0 {} {{{name}={}}}", self.speller.time(), self.speller.assignment(value)?)
+                }
             };
             self.add(value.span, line)?;
         }
@@ -199,7 +206,7 @@ impl<'a> Writer<'a> {
             Direction::Both => 0,
         };
         let (crossing, assignments) = (self.speller.equation(crossing)?, assignments.join(";"));
-        if sign == 0 && crossing != "t" {
+        if sign == 0 && crossing != self.speller.time() {
             self.lines.push(
                 "# XPP acts on the next line only where a step lands on zero; astable does at any crossing."
                     .into(),
@@ -216,7 +223,7 @@ impl<'a> Writer<'a> {
                 Target::Parameter(index) => (self.speller.name(&self.model.top.params[index].0.text), number),
                 Target::Initial(state) => (self.speller.name(&state), number),
                 Target::Run("duration") => ("total".into(), number),
-                Target::Run("record_from") => ("trans".into(), number),
+                Target::Run("record_from") => ("trans".into(), self.origin + number),
                 Target::Run("step") => ("dt".into(), number),
                 Target::Run("max_step") => ("dt".into(), number / LONGEST_STEP),
                 Target::Run("tolerance") => ("tol".into(), number),
@@ -261,7 +268,9 @@ fn run_options(transient: &Resolved, has_noise: bool) -> [String; 2] {
         None => format!("cvode, tol={tolerance:e}, atol=1e-12"),
     };
     let rows = (total / step / stride).ceil() + 2.0;
-    let trans = if from > 0.0 { format!(", trans={}", plain_number(from)) } else { String::new() };
+    let origin = transient.number("time_offset");
+    let trans = format!(", t0={}, trans={}", plain_number(origin), plain_number(origin + from));
+    let trans = if origin == 0.0 && from == 0.0 { "" } else { &trans };
     [
         format!("@ total={}, dt={}, nout={stride}{trans}", plain_number(total), plain_number(step)),
         format!("@ meth={method}, maxstor={rows}, bound=1e30"),
