@@ -84,6 +84,10 @@ impl Expr {
         Self { kind: ExprKind::Number(Number { value, unit: None, spelling: None }), span }
     }
 
+    pub fn name(name: impl Into<String>, span: Span) -> Self {
+        Self { kind: ExprKind::Name(name.into()), span }
+    }
+
     pub fn call(name: &str, arguments: Vec<Self>, span: Span) -> Self {
         Self { kind: ExprKind::Call(name.into(), arguments), span }
     }
@@ -104,6 +108,36 @@ impl Expr {
             ExprKind::Call(_, arguments) => arguments,
             _ => &[],
         }
+    }
+
+    /// The same operation on changed operands.
+    pub fn try_map_operands<E>(&self, mut change: impl FnMut(&Self) -> Result<Self, E>) -> Result<Self, E> {
+        let kind = match &self.kind {
+            ExprKind::Negate(inner) => ExprKind::Negate(Box::new(change(inner)?)),
+            ExprKind::Not(inner) => ExprKind::Not(Box::new(change(inner)?)),
+            ExprKind::Binary(operator, operands) => {
+                ExprKind::Binary(*operator, Box::new([change(&operands[0])?, change(&operands[1])?]))
+            }
+            ExprKind::Call(name, arguments) => {
+                ExprKind::Call(name.clone(), arguments.iter().map(change).collect::<Result<_, E>>()?)
+            }
+            leaf => leaf.clone(),
+        };
+        Ok(Self { kind, span: self.span })
+    }
+
+    /// This expression and all those within it.
+    pub fn parts(&self) -> impl Iterator<Item = &Self> {
+        let mut waiting = vec![self];
+        std::iter::from_fn(move || waiting.pop().inspect(|next| waiting.extend(next.operands())))
+    }
+
+    /// The names of the values and functions that it mentions.
+    pub fn mentions(&self) -> impl Iterator<Item = &str> {
+        self.parts().filter_map(|part| match &part.kind {
+            ExprKind::Name(name) | ExprKind::Call(name, _) => Some(name.as_str()),
+            _ => None,
+        })
     }
 
     /// Whether the whole expression is one number that was written with a native prefix or unit.
