@@ -30,6 +30,11 @@ impl Key {
         name.bytes().fold(self.at(name.len() as u64), |key, byte| key.at(byte.into()))
     }
 
+    /// A seed that a floating-point number can hold.
+    pub fn as_seed(self) -> u64 {
+        self.0 >> 16
+    }
+
     #[inline]
     pub fn generator(self) -> Generator {
         Generator::seed_from_u64(self.0)

@@ -18,7 +18,7 @@ const MINOR_INNER_VOLTS: f64 = 1.0;
 pub(super) const MINOR_AMPERES: f64 = 1e-6;
 
 /// What a slot is, for telling the user.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Origin {
     Node,
     Element(usize),
@@ -42,6 +42,13 @@ pub(super) struct Source {
     pub wave: Wave,
     /// Replaces the wave in the steady analyses.
     pub dc: Option<f64>,
+}
+
+impl Source {
+    /// In an operating point.
+    pub fn resting_level(&self) -> f64 {
+        self.dc.unwrap_or_else(|| if let Wave::Noise(noise) = &self.wave { noise.mean } else { self.wave.initial_value() })
+    }
 }
 
 pub(crate) struct Assembly {

@@ -1,14 +1,25 @@
 //! What studies need of an assembly: the tasks to hand to the solver, and the solver's failures in words.
 
+use std::collections::VecDeque;
+
+use foldhash::HashMap;
 use nalgebra::Complex;
 
 use super::assembly::{Assembly, Origin};
 use super::system::Circuit;
 use crate::error::Breakdown;
+use crate::wave::Wave;
 use crate::lanes::{Job, Lanes, Width, dispatch};
 use crate::model::netlist::{Netlist, Resolved};
 use crate::model::schema::Kind;
-use crate::solver::{self, Bench, Cause, Equations, Failure, Latch, Observer, Pattern, Report, Task};
+use crate::solver::{self, Bench, Cause, Equations, Failure, Latch, Observer, Pattern, Report, Start, Task};
+
+/// Where a run has ended, for another to go on from.
+#[derive(Clone)]
+pub(crate) struct FinalState {
+    origins: Vec<Origin>,
+    values: Vec<f64>,
+}
 
 struct Simulation<'a, 'b>(&'a [&'a Assembly], Vec<Task>, Observer<'b>);
 
@@ -42,13 +53,29 @@ impl Assembly {
         self.slot_of_signal[signal as usize] as usize
     }
 
-    /// Copies all but the supplies from the state of another assembly, if it has the same slots.
-    pub fn carry_over(&self, other: &Self, from: &[f64], state: &mut [f64]) -> bool {
-        let is_alike = self.roles == other.roles;
-        for slot in (0..state.len()).filter(|slot| is_alike && self.roles[*slot] != solver::Role::Supply) {
-            state[slot] = from[slot];
+    pub fn final_state(&self, state: &[f64]) -> FinalState {
+        FinalState { origins: self.origins.clone(), values: state.to_vec() }
+    }
+
+    /// Takes over all but the supplies from a variant of this model. A value that makes a term vanish may take
+    /// slots with it, so they are matched by what they belong to.
+    pub fn resume(&self, earlier: &FinalState, state: &mut [f64]) {
+        let is_alike = earlier.origins == self.origins;
+        let mut values: HashMap<Origin, VecDeque<f64>> = HashMap::default();
+        for (origin, value) in earlier.origins.iter().zip(&earlier.values) {
+            if is_alike || !matches!(origin, Origin::Latch(_) | Origin::Probe(_)) {
+                values.entry(*origin).or_default().push_back(*value);
+            }
         }
-        is_alike
+        for (slot, origin) in self.origins.iter().enumerate() {
+            let value = values.get_mut(origin).and_then(VecDeque::pop_front);
+            state[slot] = value.filter(|_| self.roles[slot] != solver::Role::Supply).unwrap_or(state[slot]);
+        }
+    }
+
+    /// Makes every source steady, at the level that it has in an operating point.
+    pub fn steady_inputs(&mut self) {
+        self.sources.iter_mut().for_each(|source| source.wave = Wave::steady(source.resting_level()));
     }
 
     /// Where the search for an operating point starts.
@@ -92,7 +119,7 @@ impl Assembly {
             guesses: self.guesses(netlist),
             holds: given.filter_map(|(node, value)| Some((node as u32, (*value)?))).collect(),
             stored,
-            starts_at_rest: netlist.initial.is_none(),
+            start: if netlist.initial.is_none() { Start::Rest } else { Start::Charged },
             latches: self.latches(),
             resets: self.resets.clone(),
             taps: self.taps.clone(),

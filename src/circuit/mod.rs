@@ -14,4 +14,5 @@ mod tests;
 mod topology;
 
 pub(crate) use assembly::Assembly;
+pub(crate) use interface::FinalState;
 pub(crate) use topology::Topology;

@@ -197,7 +197,7 @@ impl<L: Lanes> System<L> for Circuit<L> {
             let listed =
                 levels.iter().find(|(element, _)| source.element == Some(*element)).map(|(_, level)| *level);
             *segment = Segment::steady(
-                listed.or(source.dc).unwrap_or_else(|| source.wave.initial_value()),
+                listed.unwrap_or_else(|| source.resting_level()),
                 f64::INFINITY,
             );
         }

@@ -1,5 +1,8 @@
 //! Arguments in, library call, text out. One file a command.
 
+mod bifurcate;
+mod study;
+mod sweep;
 mod check;
 mod convert;
 mod new;
@@ -14,6 +17,7 @@ use std::process::ExitCode;
 use astable::{Error, Model};
 use clap::{Args, Parser, Subcommand};
 use serde_json::{Value, json};
+use study::StudyArguments;
 
 /// Simulates transistor circuits and their neural analogs.
 #[derive(Parser)]
@@ -30,7 +34,13 @@ struct Arguments {
 enum Command {
     /// Simulate a model, store its traces and print its measures
     #[command(after_help = "Example: astable run astable.ron --set rf=64k --plot astable.svg")]
-    Run(run::Arguments),
+    Run(StudyArguments),
+    /// Run a model over a grid of values, and take its measures at each point
+    #[command(after_help = "Example: astable sweep astable.ron --vary rf=1k..400k:200 --both-ways --plot sweep.svg")]
+    Sweep(sweep::Arguments),
+    /// Follow a model's equilibria and cycles through a parameter, and locate their bifurcations
+    #[command(after_help = "Example: astable bifurcate astable.ron --vary rf=1k..400k --plot diagram.svg")]
+    Bifurcate(bifurcate::Arguments),
     /// Report every mistake in a model, or else its size, parameters and operating point
     #[command(after_help = "Example: astable check astable.ron")]
     Check(ModelArguments),
@@ -76,6 +86,10 @@ impl ModelArguments {
 trait Answer {
     fn text(&self) -> String;
     fn json(&self) -> Value;
+
+    fn is_complete(&self) -> bool {
+        true
+    }
 }
 
 /// The answer of a command that only writes files.
@@ -94,15 +108,17 @@ impl Answer for Written {
 
 pub fn main() -> ExitCode {
     let Arguments { command, json } = Arguments::parse();
-    let render = |answer: &dyn Answer| if json { format!("{}\n", answer.json()) } else { answer.text() };
+    let render = |answer: &dyn Answer| (if json { format!("{}\n", answer.json()) } else { answer.text() }, u8::from(!answer.is_complete()));
     let outcome = match command {
-        Command::Run(arguments) => run::execute(&arguments).map(|answer| render(&answer)),
+        Command::Run(arguments) => run::execute(&arguments).map(|answer| render(&*answer)),
+        Command::Sweep(arguments) => sweep::execute(&arguments).map(|answer| render(&*answer)),
+        Command::Bifurcate(arguments) => bifurcate::execute(&arguments).map(|answer| render(&*answer)),
         Command::Check(arguments) => check::execute(&arguments).map(|answer| render(&answer)),
         Command::Plot(arguments) => plot::execute(&arguments).map(|answer| render(&answer)),
         Command::Convert(arguments) => convert::execute(&arguments).map(|answer| render(&answer)),
         Command::New(arguments) => new::execute(&arguments).map(|answer| render(&*answer)),
     };
-    let (text, code) = outcome.map_or_else(|error| fail(&error, json), |text| (text, 0));
+    let (text, code) = outcome.unwrap_or_else(|error| fail(&error, json));
     match std::io::stdout().write_all(text.as_bytes()) {
         Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => ExitCode::FAILURE,
         _ => ExitCode::from(code),

@@ -11,12 +11,20 @@ pub struct Arguments {
     /// The figure, as .svg or .png
     #[arg(short, long, alias = "plot", value_name = "FIGURE")]
     output: PathBuf,
-    /// A signal, array or population to draw; repeat for more [default: spikes, arrays, and the signals
+    /// A signal, array, population or field of a sweep to draw; repeat for more [default: spikes, arrays, and the signals
     /// that are measured or else the first eight]
     #[arg(long)]
     signal: Vec<String>,
+    /// Draw the phase plane of two signals, with their nullclines
+    #[arg(long, num_args = 2, value_names = ["X", "Y"], conflicts_with = "signal")]
+    phase: Option<Vec<String>>,
 }
 
 pub fn execute(arguments: &Arguments) -> Result<Written, Error> {
-    astable::plot(&ResultFile::open(&arguments.result)?, &arguments.output, &arguments.signal).map(Written)
+    let result = ResultFile::open(&arguments.result)?;
+    match arguments.phase.as_deref() {
+        Some([.., x, y]) => astable::plot_phase_plane(&result, &arguments.output, [x, y]),
+        _ => astable::plot(&result, &arguments.output, &arguments.signal),
+    }
+    .map(Written)
 }

@@ -1,61 +1,20 @@
-use std::path::PathBuf;
-use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
-
-use astable::{Error, Output, Run, RunOptions};
+use astable::{Error, Run, Study, Sweep};
 use serde_json::{Value, json};
-use signal_hook::consts::{SIGINT, SIGTERM};
 
-use super::{Answer, ModelArguments, Written, show};
+use super::{Answer, StudyArguments, Written, bifurcate, show, sweep};
 
-#[derive(clap::Args)]
-pub struct Arguments {
-    #[command(flatten)]
-    model: ModelArguments,
-    /// The result file [default: a new file named after the model]
-    #[arg(short, long, value_name = "OUT.h5")]
-    output: Option<PathBuf>,
-    /// Also draw the result, as .svg or .png
-    #[arg(long, value_name = "FIGURE")]
-    plot: Option<PathBuf>,
-    /// The seed of all random numbers [default: the model's, or 0]
-    #[arg(long, value_name = "N")]
-    seed: Option<u64>,
-    /// The most threads to use; only large networks use more than one [default: one for each processor]
-    #[arg(long, value_name = "N")]
-    threads: Option<std::num::NonZeroUsize>,
-    /// Compress the stored traces, which saves little and is slow
-    #[arg(long)]
-    compress: bool,
-}
-
-pub struct Ran {
+struct Ran {
     title: String,
     run: Run,
 }
 
-/// The first signal asks the run to stop and keep what it has; a second ends the process at once.
-fn interrupt_flag() -> std::io::Result<Arc<AtomicBool>> {
-    let flag = Arc::new(AtomicBool::new(false));
-    for signal in [SIGINT, SIGTERM] {
-        signal_hook::flag::register_conditional_shutdown(signal, 130, flag.clone())?;
-        signal_hook::flag::register(signal, flag.clone())?;
-    }
-    Ok(flag)
-}
-
-pub fn execute(arguments: &Arguments) -> Result<Ran, Error> {
+pub fn execute(arguments: &StudyArguments) -> Result<Box<dyn Answer>, Error> {
     let model = arguments.model.load()?;
-    let mut options = RunOptions::default();
-    options.output = arguments.output.clone().map_or(Output::Folder(PathBuf::new()), Output::File);
-    options.seed = arguments.seed;
-    options.threads = arguments.threads;
-    options.compress = arguments.compress;
-    options.command =
-        std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect::<Vec<_>>().join(" ");
-    options.interrupt = interrupt_flag().ok();
-    options.figure.clone_from(&arguments.plot);
-    Ok(Ran { title: model.title().into(), run: model.run(&options)? })
+    match model.study() {
+        Some(Study::Sweep) => sweep::perform(&model, &Sweep::default(), arguments),
+        Some(_) => bifurcate::perform(&model, &[], arguments),
+        None => Ok(Box::new(Ran { title: model.title().into(), run: model.run(&arguments.options())? })),
+    }
 }
 
 impl Answer for Ran {
@@ -76,8 +35,8 @@ impl Answer for Ran {
         let (run, work) = (&self.run, self.run.statistics);
         let mut object = json!({
             "status": "complete",
-            "output": run.output.as_ref().map(|path| path.to_string_lossy()),
-            "figure": run.figure.as_ref().map(|path| path.to_string_lossy()),
+            "output": show::path(&run.output),
+            "figure": show::path(&run.figure),
             "notes": run.notes,
             "measures": show::measures_json(&run.measures),
             "stats": {

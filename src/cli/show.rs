@@ -1,5 +1,7 @@
 //! Tables for people and objects for programs.
 
+use std::path::PathBuf;
+
 use astable::{Column, Outcome, Reading, quantity};
 use serde_json::Value;
 
@@ -13,10 +15,26 @@ pub fn sections<const COUNT: usize>(parts: [String; COUNT]) -> String {
 }
 
 pub fn table(heading: &str, rows: &[(String, String)]) -> String {
-    let Some(width) = rows.iter().map(|(name, _)| name.chars().count()).max() else { return String::new() };
-    rows.iter().fold(format!("{heading}\n"), |text, (name, value)| {
-        text + format!("  {name:width$}  {value}").trim_end() + "\n"
+    columns(heading, &rows.iter().map(|(name, value)| vec![name.clone(), value.clone()]).collect::<Vec<_>>())
+}
+
+/// Nothing if there are no rows. The last cell of a row takes the room that it needs.
+pub fn columns(heading: &str, rows: &[Vec<String>]) -> String {
+    let Some(count) = rows.iter().map(Vec::len).max() else { return String::new() };
+    let width = |column: usize| rows.iter().filter(|row| column + 1 < row.len()).map(|row| row[column].chars().count()).max().unwrap_or(0);
+    let widths: Vec<usize> = (0..count).map(width).collect();
+    rows.iter().fold(format!("{heading}\n"), |text, row| {
+        text + row.iter().zip(&widths).map(|(cell, width)| format!("  {cell:width$}")).collect::<String>().trim_end() + "\n"
     })
+}
+
+pub fn path(path: &Option<PathBuf>) -> Value {
+    path.as_ref().map(|path| path.to_string_lossy()).into()
+}
+
+/// Empty if it is absent or undefined.
+pub fn field(outcome: &Outcome, name: &str) -> String {
+    outcome.get(name).and_then(reading).unwrap_or_default()
 }
 
 pub fn values<'a>(heading: &str, values: impl ExactSizeIterator<Item = (&'a Column, Option<f64>)>) -> String {
@@ -54,16 +72,21 @@ pub fn measures(outcomes: &[Outcome]) -> String {
     others + &table("measures", &outcomes.iter().filter_map(single).collect::<Vec<_>>())
 }
 
+/// What follows the first dot of a name goes into an object of its own.
+pub fn fields_json(outcome: &Outcome) -> Value {
+    let mut object = Value::Object(Default::default());
+    for (name, reading) in &outcome.fields {
+        *name.splitn(2, '.').fold(&mut object, |object, part| &mut object[part]) = match reading {
+            Reading::Number { value, .. } => Value::from(*value),
+            Reading::Count(count) => Value::from(*count),
+            Reading::Text(text) => Value::from(text.as_str()),
+        };
+    }
+    object
+}
+
 pub fn measures_json(outcomes: &[Outcome]) -> Value {
-    let value = |reading: &Reading| match reading {
-        Reading::Number { value, .. } => Value::from(*value),
-        Reading::Count(count) => Value::from(*count),
-        Reading::Text(text) => Value::from(text.as_str()),
-    };
-    let fields = |outcome: &Outcome| {
-        outcome.fields.iter().map(|(name, reading)| (name, value(reading))).collect::<Value>()
-    };
-    outcomes.iter().map(|outcome| (&outcome.name, fields(outcome))).collect()
+    outcomes.iter().map(|outcome| (&outcome.name, fields_json(outcome))).collect()
 }
 
 pub fn notes(notes: &[String]) -> String {

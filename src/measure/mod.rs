@@ -22,6 +22,7 @@ pub(crate) use durations::{Durations, Episode, Side};
 pub(crate) use firing::{Firing, MeanRate};
 pub(crate) use moment::{Direction, Find, Interval, Moment, Nth, When};
 pub use outcome::{Outcome, Reading, Series};
+pub(crate) use regime::REGIMES;
 pub(crate) use statistic::{Statistic, StatisticKind};
 pub(crate) use waveform::Waveform;
 pub(crate) use weights::weights;

@@ -37,11 +37,11 @@ pub struct Series {
 }
 
 impl Series {
-    pub(super) fn new(axis: &str) -> Self {
+    pub(crate) fn new(axis: &str) -> Self {
         Self { axis: axis.to_owned(), columns: Vec::new() }
     }
 
-    pub(super) fn with_column(mut self, name: &str, unit: &str, values: impl Iterator<Item = f64>) -> Self {
+    pub(crate) fn with_column(mut self, name: &str, unit: &str, values: impl Iterator<Item = f64>) -> Self {
         self.columns.push((name.to_owned(), unit.to_owned(), values.collect()));
         self
     }
@@ -76,19 +76,19 @@ impl Outcome {
         self
     }
 
-    pub(super) fn with_number(self, field: &str, value: f64, unit: &str) -> Self {
+    pub(crate) fn with_number(self, field: &str, value: f64, unit: &str) -> Self {
         self.with(field, Reading::Number { value, unit: unit.to_owned() })
     }
 
-    pub(super) fn with_count(self, field: &str, count: usize) -> Self {
+    pub(crate) fn with_count(self, field: &str, count: usize) -> Self {
         self.with(field, Reading::Count(count as u64))
     }
 
-    pub(super) fn with_text(self, field: &str, text: &str) -> Self {
+    pub(crate) fn with_text(self, field: &str, text: &str) -> Self {
         self.with(field, Reading::Text(text.to_owned()))
     }
 
-    pub(super) fn with_series(mut self, series: Series) -> Self {
+    pub(crate) fn with_series(mut self, series: Series) -> Self {
         self.series.push(series);
         self
     }

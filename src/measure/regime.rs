@@ -12,14 +12,12 @@ pub(super) enum Regime {
     InPhase,
 }
 
+/// In the order of [`Regime`].
+pub(crate) const REGIMES: [&str; 4] = ["alternation", "fusion", "winner_take_all", "in_phase"];
+
 impl Regime {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Alternation => "alternation",
-            Self::Fusion => "fusion",
-            Self::WinnerTakeAll => "winner_take_all",
-            Self::InPhase => "in_phase",
-        }
+        REGIMES[self as usize]
     }
 }
 

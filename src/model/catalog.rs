@@ -251,6 +251,8 @@ const AT_MOMENT: [Field; 3] = [signal("signal"), moment("moment"), ANALYSIS];
 const CROSSING: [Field; 4] =
     [signal("signal"), free("level"), ranged("nth", ONE, Range::Whole).or(1.0), free("after").optional()];
 
+const VARY: Field = Field::new("vary", Holds::Labels).optional();
+
 macro_rules! list {
     ($name:ident [$($kind:ident)+]) => {
         pub(crate) const $name: &[Kind] = &[$(Kind::$kind),+];
@@ -467,6 +469,10 @@ catalog! {
         Ring: [],
         Grid: COLUMNS,
         Torus: COLUMNS,
+    }
+    STUDIES {
+        Sweep: [VARY, positive("trials", ONE).optional(), Field::new("both_ways", Holds::Flag).optional(), Field::new("keep_traces", Holds::Flag).optional()],
+        Bifurcation: [VARY],
     }
     CONNECTIONS {
         OneToOne: [],

@@ -12,6 +12,7 @@ pub(crate) mod schema;
 mod scope;
 mod set;
 mod size;
+mod vary;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -22,6 +23,7 @@ pub(crate) use flatten::flatten;
 pub(crate) use rows::Rows;
 use schema::{Kind, Schema};
 pub(crate) use set::Target;
+pub(crate) use vary::{Spread, Varied, between};
 
 /// A circuit or a network, with its parameters, measures and analyses.
 #[derive(Clone, Debug)]
@@ -58,6 +60,8 @@ pub struct Model {
     pub(crate) record: Vec<Expr>,
     pub(crate) measures: Vec<(Name, Item)>,
     pub(crate) analyses: Vec<Item>,
+    /// A sweep or a bifurcation diagram that `astable run` is to make.
+    pub(crate) study: Option<Item>,
 }
 
 impl Default for Model {
@@ -82,6 +86,7 @@ impl Default for Model {
             record: Vec::new(),
             measures: Vec::new(),
             analyses: Vec::new(),
+            study: None,
         }
     }
 }

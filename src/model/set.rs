@@ -218,6 +218,23 @@ impl Model {
         }
     }
 
+    /// The value of a parameter or a field, where it is a plain number or a constant parameter.
+    pub(super) fn value_of(&self, target: &Target) -> Option<f64> {
+        let top = &self.top;
+        let (item, field) = match target {
+            Target::Parameter(index) => {
+                let parameters = super::flatten(self).0.parameters;
+                return parameters.iter().find(|(name, _)| *name == top.params[*index].0.text)?.1.term.constant();
+            }
+            Target::Part(index, field) => (&top.parts[*index].1, *field),
+            Target::Element(index, field) => (&top.elements[*index].1, *field),
+            Target::Source(index) => (wave(&top.elements[*index].1).filter(|wave| wave.kind() == Kind::Dc)?, "value"),
+            Target::Projection(index, field) => (&self.network.projections[*index], *field),
+            _ => return None,
+        };
+        if let Value::Expr(value) = item.get(field)? { value.literal() } else { None }
+    }
+
     pub(crate) fn assign(&mut self, target: &Target, value: Expr) {
         let top = &mut self.top;
         match target {
@@ -299,7 +316,7 @@ impl Model {
             .try_for_each(|(name, value)| self.override_with(&name, Ok(value)))
     }
 
-    fn override_with(&mut self, name: &Name, value: Result<Expr, Mistake>) -> Result<(), Mistake> {
+    pub(super) fn override_with(&mut self, name: &Name, value: Result<Expr, Mistake>) -> Result<(), Mistake> {
         let (target, mut value) = (self.target(name)?, value?);
         if let Target::Source(index) = target
             && let Some(wave) = wave(&self.top.elements[index].1).filter(|wave| wave.kind() != Kind::Dc)
@@ -328,6 +345,7 @@ impl Model {
             _ => {}
         }
         self.assign(&target, value);
+        self.stop_varying(&target);
         Ok(())
     }
 }

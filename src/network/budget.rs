@@ -76,6 +76,11 @@ impl Plan<'_> {
         (needs.iter().map(|need| need.0).sum(), largest)
     }
 
+    /// How many runs can be made at once, with memory to spare.
+    pub fn copies_that_fit(&self) -> usize {
+        (0.8 * memory_limit() / self.memory(1).0) as usize
+    }
+
     /// Refuses a network that does not fit into memory, with `extra` bytes for its measures.
     pub fn check_size(&self, threads: usize, extra: f64) -> Result<(), Mistake> {
         let (bytes, span) = self.memory(threads);

@@ -51,6 +51,19 @@ impl Cells {
         local(range.start)..local(range.end)
     }
 
+    /// Takes its share of the states of a whole population.
+    pub fn load(&mut self, states: &[Vec<f64>]) {
+        for (slot, values) in self.recipe.columns.states.iter().zip(states) {
+            let own = values.iter().skip(self.neurons.start);
+            self.frame.column_mut(*slot).iter_mut().zip(own).for_each(|(state, value)| *state = *value);
+        }
+    }
+
+    pub fn states(&mut self) -> Vec<Vec<f64>> {
+        self.restore();
+        self.recipe.columns.states.iter().map(|slot| self.frame.column(*slot).to_vec()).collect()
+    }
+
     pub fn clear_sums(&mut self) {
         for slot in &self.recipe.columns.summed {
             self.frame.column_mut(*slot).fill(0.0);

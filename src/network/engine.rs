@@ -44,6 +44,9 @@ pub(crate) struct Fault {
     pub states: Vec<usize>,
 }
 
+/// For each population, each state of each neuron.
+pub(crate) type States = Vec<Vec<Vec<f64>>>;
+
 pub(crate) struct Report {
     /// How many were taken.
     pub steps: u64,
@@ -55,6 +58,8 @@ pub(crate) struct Report {
     /// For each projection that was asked for: the source, the target and the final weight of each synapse,
     /// if it has rules.
     pub weights: Vec<Vec<(usize, usize, f64)>>,
+    /// At the end, if the run was given any to start from.
+    pub states: States,
 }
 
 struct Worker<'p> {
@@ -85,16 +90,17 @@ fn share(size: usize, thread: usize, threads: usize) -> Range<usize> {
 }
 
 impl Plan<'_> {
-    /// Fails only before the first step.
+    /// Fails only before the first step. Neurons that `start` lacks have their own starting values.
     pub fn run(
         &self,
         steps: u64,
         threads: usize,
         weighed: &[usize],
+        start: Option<&States>,
         listener: &mut dyn Listener,
     ) -> Result<Report, Mistake> {
         let exchange = Exchange::new(threads);
-        let work = |thread, leader| Worker::new(self, exchange.member(thread)).work(steps, weighed, leader);
+        let work = |thread, leader| Worker::new(self, exchange.member(thread)).work(steps, weighed, start, leader);
         let leader = Leader {
             listener,
             probes: self.probes.clone(),
@@ -113,6 +119,7 @@ impl Plan<'_> {
         for (other, more) in outcomes {
             report.fault = report.fault.into_iter().chain(other.fault).min();
             report.synapses += other.synapses;
+            report.states.iter_mut().flatten().zip(other.states.into_iter().flatten()).for_each(|(all, more)| all.extend(more));
             report.weights.iter_mut().zip(other.weights).for_each(|(all, more)| all.extend(more));
             tallies
                 .iter_mut()
@@ -191,8 +198,10 @@ impl<'p> Worker<'p> {
         mut self,
         steps: u64,
         weighed: &[usize],
+        start: Option<&States>,
         mut leader: Option<Leader>,
     ) -> Result<(Report, Vec<Tally>), Mistake> {
+        self.cells.iter_mut().zip(start.into_iter().flatten()).for_each(|(cells, states)| cells.load(states));
         let wired = self.wire();
         self.member.outbox.is_last = wired.is_err();
         let mut goes_on = self.member.exchange(|_, _| {});
@@ -246,6 +255,7 @@ impl<'p> Worker<'p> {
                 started,
                 notes: Vec::new(),
                 weights: weighed.iter().map(weights).collect(),
+                states: self.cells.iter_mut().filter(|_| start.is_some()).map(Cells::states).collect(),
             },
             self.tallies,
         ))

@@ -21,7 +21,7 @@ mod unfold;
 mod wiring;
 
 pub(crate) use clock::Clock;
-pub(crate) use engine::{Fault, Listener};
+pub(crate) use engine::{Fault, Listener, States};
 pub(crate) use events::put_events_on_clock;
 pub(crate) use plan::Plan;
 pub(crate) use unfold::{fixed_weights, need_for_clock, unfold};

@@ -1,6 +1,6 @@
 //! Laying a figure out: panels in one column, their labels to the left, and their legends to the right.
 
-use super::figure::{Axis, Extent, Figure, Frame, Line, Panel, Spacing, Stack};
+use super::figure::{Axis, Extent, Figure, Frame, Legend, Line, Panel, Spacing, Stack};
 use super::page::{
     BAR_ROW, BORDER, CAPTION_SIZE, FAINT_INK, GRID, INK, Key, LABEL_SIZE, LEGEND_GAP, LEGEND_ROW, PANEL_GAP,
     Page, TICK, TITLE_SIZE, WIDTH, colour_bar_width, legend_width, widest,
@@ -31,6 +31,10 @@ impl<'a> Sized<'a> {
             Panel::Histogram { y, bins, lines, .. } => {
                 (height, scale(y, heights(lines).with(bins.iter().map(|(_, value)| *value))))
             }
+            Panel::Field { y, spans: [_, span], .. } => {
+                let height = height.max(260.0);
+                (height, Some(Scale::new(y, Extent::EMPTY.with([span.start, span.end]), 0.0, ticks(height))))
+            }
             Panel::Raster { frame, .. } | Panel::Map { frame, .. } => {
                 let Frame { label, rows, height, .. } = frame;
                 let edges = Extent { low: rows.start as f64 - 0.5, high: rows.end as f64 - 0.5 };
@@ -50,7 +54,7 @@ impl<'a> Sized<'a> {
                 widest(bars.iter().map(|(name, _)| name)) + 8.0,
                 widest(bars.iter().map(|(_, value)| with_prefix(*value, unit))) + LEGEND_GAP,
             ],
-            Panel::Map { bar, .. } => [left, colour_bar_width(bar)],
+            Panel::Map { bar, .. } | Panel::Field { legend: Legend::Bar(bar), .. } => [left, colour_bar_width(bar)],
             panel => [left, legend_width(&Key::of(panel))],
         }
     }
@@ -58,6 +62,7 @@ impl<'a> Sized<'a> {
 
 pub(super) fn arrange(figure: &Figure) -> Scene {
     let height = match figure.stacks.iter().map(|stack| stack.panels.len()).sum() {
+        _ if figure.is_square => 520.0,
         1 => 320.0,
         2 => 210.0,
         3 | 4 => 170.0,
@@ -91,6 +96,7 @@ impl Page {
                 Panel::Raster { frame, .. } | Panel::Map { frame, .. } => {
                     data.with([frame.x.start, frame.x.end])
                 }
+                Panel::Field { spans: [span, _], .. } => data.with([span.start, span.end]),
                 Panel::Bars(bars) => {
                     margin = 0.02;
                     data.with(bars.iter().map(|(_, value)| *value).chain([0.0]))
@@ -152,6 +158,12 @@ impl Page {
             (Panel::Map { frame, image, bar }, _) => {
                 self.image(image, &frame.x, x, height);
                 self.colour_bar(bar, height);
+            }
+            (Panel::Field { spans: [span, _], image, legend, .. }, _) => {
+                self.image(image, span, x, height);
+                if let Legend::Bar(bar) = legend {
+                    self.colour_bar(bar, height);
+                }
             }
             (_, None) => unreachable!("only bars are sized without a scale"),
         }

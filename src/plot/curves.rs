@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::choose::Choice;
-use super::figure::{Axis, Colour, Figure, Line, Panel, Spacing, Stack};
+use super::figure::{Axis, Colour, Figure, Line, Panel, Spacing, Stack, Style};
 use super::scale::with_prefix;
 use super::stretch::{BLOCK, axis_extent};
 use super::thin::{Columns, Thinner};
@@ -47,8 +47,8 @@ impl Choice<'_> {
     }
 
     fn line(&self, number: usize, points: Vec<[f64; 2]>) -> Line {
-        let (label, dashed) = (self.column(number).name.clone(), number >= Colour::DISTINCT.len());
-        Line { label, colour: Colour::distinct(number), dashed, points }
+        let style = if number < Colour::DISTINCT.len() { Style::Solid } else { Style::Dashed };
+        Line { label: self.column(number).name.clone(), colour: Colour::distinct(number), style, points }
     }
 
     /// Thins `N` lines for each chosen signal. `heights` is given its number and each of its values in turn.

@@ -6,7 +6,7 @@ use super::choose::{self, Choice};
 use super::figure::{Axis, Figure, Palette, Stack};
 use super::rivalry::{self, EPISODES_IN_A_CLOSE_UP, Rivalry};
 use super::stretch::{has_length, rows_within};
-use super::{arrays, histogram, raster};
+use super::{arrays, diagram, histogram, raster, sweep};
 use crate::error::{Error, Result};
 use crate::store::{ResultFile, Spikes, Status, TableKind};
 
@@ -14,19 +14,38 @@ const MOST_HISTOGRAMS: usize = 4;
 /// With fewer, the traces hold nothing finer than the whole run shows.
 const FEWEST_ROWS_IN_A_CLOSE_UP: usize = 30;
 
-pub(super) fn describe(result: &ResultFile, asked: &[String]) -> Result<Figure> {
-    choose::check_names(result, asked)?;
+/// A figure with a title and no panels.
+pub(super) fn begin(result: &ResultFile) -> Figure {
     let mut figure = Figure { title: result.title().to_owned(), ..Figure::default() };
     if figure.title.trim().is_empty() {
         figure.title = result.path().file_stem().unwrap_or_default().to_string_lossy().into_owned();
     }
     match result.status() {
         Status::Complete => {}
-        Status::Failed => figure.remarks.push("Partial result: the run failed.".into()),
-        Status::Interrupted => figure.remarks.push("Partial result: the run was interrupted.".into()),
+        Status::Incomplete => figure.remark("Some points failed, and are left out."),
+        Status::Failed => figure.remark("Partial result: the run failed."),
+        Status::Interrupted => figure.remark("Partial result: the run was interrupted."),
     }
-    let choices = choose::tables(result, asked, &mut figure);
-    let populations = choose::populations(result, asked, &mut figure);
+    figure
+}
+
+pub(super) fn describe(result: &ResultFile, asked: &[String]) -> Result<Figure> {
+    let mut figure = begin(result);
+    match result.sweep() {
+        Some(grid) => sweep::describe(result, grid, asked, &mut figure),
+        None if result.branches().is_empty() => describe_run(result, asked, &mut figure),
+        None => diagram::describe(result, asked, &mut figure),
+    }?;
+    if figure.stacks.is_empty() {
+        return Err(Error::input(format!("{} holds no values to draw", result.path().display())));
+    }
+    Ok(figure)
+}
+
+fn describe_run(result: &ResultFile, asked: &[String], figure: &mut Figure) -> Result<()> {
+    choose::check_names(result, asked)?;
+    let choices = choose::tables(result, asked, figure);
+    let populations = choose::populations(result, asked, figure);
     let rivalries: Vec<Rivalry> = result.measures().iter().filter_map(Rivalry::of).collect();
     let is_main = |choice: &&Choice| choice.table.name() == "traces";
     let main = Timeline {
@@ -36,7 +55,7 @@ pub(super) fn describe(result: &ResultFile, asked: &[String]) -> Result<Figure> 
         is_asked_for: !asked.is_empty(),
     };
     if main.traces.is_none() && !populations.is_empty() {
-        let stacks = main.stacks(&mut figure)?;
+        let stacks = main.stacks(figure)?;
         figure.stacks.extend(stacks);
     }
     for choice in &choices {
@@ -44,10 +63,10 @@ pub(super) fn describe(result: &ResultFile, asked: &[String]) -> Result<Figure> 
         let mut stacks = match kind {
             TableKind::OperatingPoint => choice.bars()?,
             TableKind::AcSweep => vec![choice.bode()?],
-            _ if choice.table.layout().outer.is_some() => vec![choice.families(&mut figure)?],
-            _ if is_main(&choice) => main.stacks(&mut figure)?,
+            _ if choice.table.layout().outer.is_some() => vec![choice.families(figure)?],
+            _ if is_main(&choice) => main.stacks(figure)?,
             _ => Timeline { traces: Some(choice), populations: &[], rivalries: &[], ..main }
-                .stacks(&mut figure)?,
+                .stacks(figure)?,
         };
         if choices.len() > 1 || kind == TableKind::OperatingPoint {
             let number = choice.table.name().split_once('_').map(|(_, number)| format!(" {number}"));
@@ -60,13 +79,10 @@ pub(super) fn describe(result: &ResultFile, asked: &[String]) -> Result<Figure> 
         let mut stacks: Vec<_> =
             durations.chain(result.measures().iter().filter_map(histogram::of_weights)).collect();
         let count = stacks.len();
-        choose::limit(&mut stacks, MOST_HISTOGRAMS, count, "histograms", &mut figure);
+        choose::limit(&mut stacks, MOST_HISTOGRAMS, count, "histograms", figure);
         figure.stacks.extend(stacks);
     }
-    if figure.stacks.is_empty() {
-        return Err(Error::input(format!("{} holds no values to draw", result.path().display())));
-    }
-    Ok(figure)
+    Ok(())
 }
 
 /// What shares one axis, which is time unless the table is a DC sweep.

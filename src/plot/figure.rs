@@ -9,6 +9,8 @@ pub(crate) struct Figure {
     pub remarks: Vec<String>,
     /// From top to bottom.
     pub stacks: Vec<Stack>,
+    /// Whether its one panel is about as high as it is wide.
+    pub is_square: bool,
 }
 
 impl Figure {
@@ -101,6 +103,20 @@ pub(crate) enum Panel {
         image: Image,
         bar: ColourBar,
     },
+    /// Colours over stretches of the horizontal axis and of another.
+    Field { y: Axis, spans: [Range<f64>; 2], image: Image, legend: Legend },
+}
+
+impl Panel {
+    pub fn lines_mut(&mut self) -> Option<&mut Vec<Line>> {
+        if let Self::Curves { lines, .. } = self { Some(lines) } else { None }
+    }
+}
+
+#[derive(Debug)]
+pub(crate) enum Legend {
+    Bar(ColourBar),
+    Patches(Vec<(String, Colour)>),
 }
 
 /// The edges of a panel that has a row for each of some neurons.
@@ -209,18 +225,29 @@ impl Palette {
     }
 }
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Style {
+    Solid,
+    Dashed,
+    /// This and those below mark the points, and do not join them.
+    Dots,
+    Rings,
+    Lettered(&'static str),
+}
+
 #[derive(Debug)]
 pub(crate) struct Line {
+    /// If it is empty, the line is not in the legend.
     pub label: String,
     pub colour: Colour,
-    pub dashed: bool,
+    pub style: Style,
     /// A point whose height is not finite is a gap.
     pub points: Vec<[f64; 2]>,
 }
 
 impl Line {
     pub fn solid(label: String, colour: Colour, points: Vec<[f64; 2]>) -> Self {
-        Self { label, colour, dashed: false, points }
+        Self { label, colour, style: Style::Solid, points }
     }
 }
 

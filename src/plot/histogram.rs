@@ -10,7 +10,7 @@
 use std::f64::consts::TAU;
 use std::ops::Range;
 
-use super::figure::{Axis, Colour, Extent, Line, Panel, Stack};
+use super::figure::{Axis, Colour, Extent, Line, Panel, Stack, Style};
 use super::rivalry::Rivalry;
 use super::scale::{round_step, rounded_out};
 use crate::measure::{Durations, Outcome};
@@ -70,7 +70,7 @@ pub(super) fn of_durations(rivalry: &Rivalry) -> Option<Stack> {
     let lines = vec![
         Line::solid(format!("gamma, shape {shape:.1}"), Colour::distinct(6), curve(&gamma)),
         Line {
-            dashed: true,
+            style: Style::Dashed,
             ..Line::solid(format!("log-normal, σ {sigma:.2}"), Colour::distinct(1), curve(&lognormal))
         },
     ];

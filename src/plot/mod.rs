@@ -2,13 +2,16 @@
 //!
 //! `describe` turns a result into a `Figure` of data and labels, `arrange` lays that out as a `Scene` of shapes,
 //! and `svg` and `png` each render a scene. `choose` picks what to describe, and `curves`, `arrays`, `raster`,
-//! `rivalry` and `histogram` each describe one kind of thing.
+//! `rivalry`, `histogram`, `sweep`, `diagram` and `phase` each describe one kind of thing.
 
 mod arrange;
 mod arrays;
 mod choose;
 mod curves;
 mod describe;
+mod diagram;
+mod phase;
+mod sweep;
 mod figure;
 mod font;
 mod histogram;
@@ -25,6 +28,8 @@ mod tests;
 mod thin;
 
 use std::path::{Path, PathBuf};
+
+pub(crate) use phase::Flow;
 
 use crate::error::{Error, Result};
 use crate::store::{Destination, ResultFile, extension};
@@ -50,11 +55,23 @@ impl Format {
 /// Draws a result as SVG or PNG, by the extension of `path`, and returns the files written.
 ///
 /// `signals` may also name arrays and populations. With none it draws spikes, arrays, histograms of measures, and
-/// the signals that the measures name or else the first eight.
+/// the signals that the measures name or else the first eight. For a sweep they name fields, such as
+/// `dominance.cv`, or kept signals.
 pub fn plot(result: &ResultFile, path: &Path, signals: &[String]) -> Result<Vec<PathBuf>> {
+    draw(result, path, || describe::describe(result, signals))
+}
+
+pub(crate) fn phase_plane(result: &ResultFile, path: &Path, signals: [&str; 2], flow: Flow) -> Result<Vec<PathBuf>> {
+    draw(result, path, || {
+        let mut figure = describe::begin(result);
+        phase::describe(result, signals, flow, &mut figure).map(|()| figure)
+    })
+}
+
+fn draw(result: &ResultFile, path: &Path, describe: impl FnOnce() -> Result<figure::Figure>) -> Result<Vec<PathBuf>> {
     let format = Format::of(path)?;
     let destination = Destination::replacing(path, &[result.path().to_owned()])?;
-    let scene = arrange::arrange(&describe::describe(result, signals)?);
+    let scene = arrange::arrange(&describe()?);
     let bytes = match format {
         Format::Svg => svg::render(&scene).map(String::into_bytes),
         Format::Png => png::render(&scene),

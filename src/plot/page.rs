@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::figure::{Colour, ColourBar, Image, Line, Marks, Panel, Shade, Snapshots};
+use super::figure::{Colour, ColourBar, Image, Legend, Line, Marks, Panel, Shade, Snapshots, Style};
 use super::font;
 use super::scale::{Scale, with_prefix};
 use super::scene::{Anchor, Point, Shape, Text};
@@ -42,7 +42,7 @@ pub(super) enum Key<'a> {
 
 impl<'a> Key<'a> {
     pub fn of(panel: &'a Panel) -> Vec<Self> {
-        match panel {
+        let mut keys = match panel {
             Panel::Curves { lines, shades, .. } => {
                 let shades = shades.iter().map(|shade| Self::Patch(&shade.label, shade.colour));
                 lines.iter().map(Self::Line).chain(shades).collect()
@@ -51,8 +51,11 @@ impl<'a> Key<'a> {
                 [Self::Patch(label, BIN_COLOUR)].into_iter().chain(lines.iter().map(Self::Line)).collect()
             }
             Panel::Raster { label, colour, .. } => vec![Self::Patch(label, *colour)],
-            Panel::Bars(_) | Panel::Map { .. } => Vec::new(),
-        }
+            Panel::Field { legend: Legend::Patches(patches), .. } => patches.iter().map(|(label, colour)| Self::Patch(label, *colour)).collect(),
+            Panel::Bars(_) | Panel::Map { .. } | Panel::Field { .. } => Vec::new(),
+        };
+        keys.retain(|key| !key.label().is_empty());
+        keys
     }
 
     fn label(&self) -> &str {
@@ -149,6 +152,7 @@ impl Page {
             let mut run: Vec<Point> = run.iter().map(place).collect();
             run.dedup();
             match run[..] {
+                _ if !matches!(line.style, Style::Solid | Style::Dashed) => run.into_iter().for_each(|centre| self.mark(line, centre, true)),
                 [] => {}
                 [centre] => self.shapes.push(Shape::Dot { centre, radius: 2.5, colour: line.colour }),
                 _ => runs.push(run),
@@ -157,12 +161,34 @@ impl Page {
         self.stroke(line, runs);
     }
 
+    fn mark(&mut self, line: &Line, centre: Point, has_letters: bool) {
+        let radius = if line.style == Style::Dots { 2.5 } else { 3.8 };
+        self.shapes.push(Shape::Dot { centre, radius, colour: line.colour });
+        match line.style {
+            Style::Rings => self.shapes.push(Shape::Dot { centre, radius: radius - LINE_WIDTH, colour: Colour::WHITE }),
+            Style::Lettered(letters) if has_letters && !letters.is_empty() => {
+                let width = font::width(letters, LABEL_SIZE);
+                let is_free = |at: &Point| {
+                    let overlaps = |text: &Text| (text.at[0] - at[0]).abs() < width + 6.0 && (text.at[1] - at[1] - DROP).abs() < LABEL_SIZE;
+                    !self.shapes.iter().any(|shape| matches!(shape, Shape::Text(text) if overlaps(text)))
+                };
+                let corners = [[1.0, -1.0], [-1.0, -1.0], [1.0, 1.0], [-1.0, 1.0]];
+                let mut places = corners.into_iter().map(|[x, y]| [centre[0] + x * (4.0 + 0.5 * width), centre[1] + y * 9.0]);
+                places.find(is_free).inspect(|at| self.label(letters, *at, Anchor::Middle));
+            }
+            _ => {}
+        }
+    }
+
     fn stroke(&mut self, line: &Line, runs: Vec<Vec<Point>>) {
+        if runs.is_empty() {
+            return;
+        }
         self.shapes.push(Shape::Strokes {
             runs,
             colour: line.colour,
             width: LINE_WIDTH,
-            dashed: line.dashed,
+            dashed: line.style == Style::Dashed,
         });
     }
 
@@ -171,7 +197,8 @@ impl Page {
         for (key, row) in keys.iter().zip(0..) {
             let y = self.top + LEGEND_ROW * (f64::from(row) + 0.5);
             match *key {
-                Key::Line(line) => self.stroke(line, vec![vec![[start, y], [start + SWATCH, y]]]),
+                Key::Line(line @ Line { style: Style::Solid | Style::Dashed, .. }) => self.stroke(line, vec![vec![[start, y], [start + SWATCH, y]]]),
+                Key::Line(line) => self.mark(line, [start + 0.5 * SWATCH, y], false),
                 Key::Patch(_, colour) => self.shapes.push(Shape::Rectangle {
                     corner: [start, y - 6.0],
                     size: [SWATCH, 12.0],

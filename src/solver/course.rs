@@ -28,6 +28,15 @@ const JUMP_EFFORT: u64 = 50;
 /// Past this many, jumps are standing in for steps, and are too coarse to be trusted.
 const MOST_STALLS: i32 = 20;
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Start {
+    Rest,
+    /// With the charges that the task gives.
+    Charged,
+    /// At the task's state, where another run has ended.
+    Resumed,
+}
+
 /// What one lane is to simulate.
 #[derive(Clone, Debug)]
 pub(crate) struct Task {
@@ -43,7 +52,7 @@ pub(crate) struct Task {
     pub holds: Vec<(u32, f64)>,
     /// `M x + q(x)` at time zero, unless the run starts at rest.
     pub stored: Vec<f64>,
-    pub starts_at_rest: bool,
+    pub start: Start,
     pub latches: Vec<Latch>,
     pub resets: Vec<Reset>,
     /// The signals to report.
@@ -82,7 +91,7 @@ impl Course {
             pace: Pace::new(task.duration, task.longest_step),
             latches: Latches::new(task.latches.clone()),
             resets: Resets::new(task.resets.clone(), task.latches.len()),
-            lookout: Lookout::new(task.duration, task.starts_at_rest && task.holds.is_empty()),
+            lookout: Lookout::new(task.duration, task.start == Start::Resumed || (task.start == Start::Rest && task.holds.is_empty())),
             newton: Newton::default(),
             statistics: Statistics::default(),
             ending: None,
@@ -100,7 +109,7 @@ impl Course {
     /// Finds a consistent state at time zero.
     pub fn start(&mut self, equations: &mut dyn Equations) -> Result<(), Failure> {
         let (holds, stored) = (self.task.holds.clone(), self.task.stored.clone());
-        let rest = self.task.starts_at_rest.then(|| {
+        let rest = (self.task.start == Start::Rest).then(|| {
             self.newton.find_rest(equations, &self.task.guesses, &holds, &self.latches, &mut self.state)
         });
         match rest {
@@ -109,6 +118,7 @@ impl Course {
                 return Ok(());
             }
             Some(Ok(())) => {}
+            None if self.task.start == Start::Resumed => {}
             Some(Err(failure)) if failure.cause != Cause::Contradiction => return Err(failure),
             // A relaxation oscillator made of switches has no operating point, and is switched on instead.
             _ => {

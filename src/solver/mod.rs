@@ -20,7 +20,7 @@ mod transient;
 
 use nalgebra::Complex;
 
-pub(crate) use course::Task;
+pub(crate) use course::{Start, Task};
 pub(crate) use latches::Latches;
 pub(crate) use newton::Newton;
 pub(crate) use resets::Reset;
@@ -106,4 +106,6 @@ pub(crate) struct Report {
     pub ending: Ending,
     pub statistics: Statistics,
     pub findings: Vec<Finding>,
+    /// At the end.
+    pub state: Vec<f64>,
 }

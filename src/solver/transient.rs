@@ -56,6 +56,7 @@ pub(crate) fn simulate<L: Lanes>(
         ending: course.ending.expect("every lane runs to an ending"),
         statistics: super::Statistics { newton_iterations: course.newton.iterations, ..course.statistics },
         findings: course.lookout.findings,
+        state: course.state,
     };
     courses.into_iter().map(report).collect()
 }
@@ -170,6 +171,7 @@ impl<L: Lanes> Transient<'_, L> {
                 conclude(course, outcome);
             }
         }
+        courses.iter_mut().enumerate().for_each(|(lane, course)| self.stepper.state.read_lane(lane, &mut course.state));
     }
 
     /// A lane that the pivots have ceased to suit gets new ones if it is alone, and else leaves the batch.

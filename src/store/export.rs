@@ -3,8 +3,9 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use super::{Column, Destination, ResultFile, Spikes, Table, TableKind, extension, spikes};
+use super::{Column, Destination, Grid, ResultFile, Spikes, Table, TableKind, extension, spikes};
 use crate::error::{Error, Result};
+use crate::measure::{Outcome, Reading};
 
 /// Tables are stored by column and exported by row, so they pass through memory in blocks of this many numbers.
 const BLOCK: usize = 1 << 21;
@@ -20,12 +21,13 @@ pub(super) fn export(result: &ResultFile, path: &Path) -> Result<Vec<PathBuf>> {
     };
     if result.tables().iter().all(|table| table.rows() == 0) {
         let stored = result.path().display();
-        if result.spikes().is_empty() {
-            return Err(Error::input(format!("{stored} holds no values to export")));
-        } else if extension(path) == "raw" {
-            return Err(Error::input(format!(
-                "{stored} holds only spikes, which a rawfile cannot; use .csv"
-            )));
+        let held = [("spikes", !result.spikes().is_empty()), ("a sweep", result.sweep().is_some()), ("branches", !result.branches().is_empty())];
+        match held.into_iter().find(|(_, is_held)| *is_held) {
+            None => return Err(Error::input(format!("{stored} holds no values to export"))),
+            Some((what, _)) if extension(path) == "raw" => {
+                return Err(Error::input(format!("{stored} holds only {what}, which a rawfile cannot; use .csv")));
+            }
+            Some(_) => {}
         }
     }
     export(result, path)?.into_iter().map(Destination::commit).collect()
@@ -89,6 +91,14 @@ fn export_csv(result: &ResultFile, first: &Path) -> Result<Vec<Destination>> {
     if !result.spikes().is_empty() {
         add(spikes::GROUP, &|file, path| spikes_csv(result.spikes(), file, path))?;
     }
+    if let Some(grid) = result.sweep() {
+        add("sweep", &|file, path| grid_csv(grid, file, path))?;
+    }
+    for (name, outcomes) in [("branches", result.branches()), ("bifurcations", result.bifurcations())] {
+        if !outcomes.is_empty() {
+            add(name, &|file, path| outcomes_csv(outcomes, file).map_err(|cause| Error::write(path, cause)))?;
+        }
+    }
     Ok(written)
 }
 
@@ -139,11 +149,68 @@ fn spikes_csv(populations: &[Spikes], file: &mut CsvFile, path: &Path) -> Result
     Ok(())
 }
 
-fn headings(table: &Table) -> Vec<String> {
-    let heading = |Column { name, unit }: &Column, part: &str| {
-        let name = guarded(name);
-        if unit.is_empty() { format!("{name}{part}") } else { format!("{name}{part} [{unit}]") }
+/// Nothing where it is undefined.
+fn number_cell(value: f64) -> String {
+    if value.is_nan() { String::new() } else { zmij::Buffer::new().format(value).into() }
+}
+
+fn grid_csv(grid: &Grid, file: &mut CsvFile, path: &Path) -> Result<()> {
+    let (layout, mut writer, fail) = (grid.layout(), csv::Writer::from_writer(file), |cause| Error::write(path, cause));
+    let columns = layout.axes.iter().map(|(column, _)| column).chain(layout.fields.iter().map(|field| &field.column));
+    writer.write_record(columns.map(|column| heading(column, ""))).map_err(fail)?;
+    for block in grid.blocks() {
+        let values: Vec<Vec<f64>> = (0..layout.fields.len()).map(|field| grid.read(field, &block)).collect::<Result<_>>()?;
+        for (row, point) in block.enumerate() {
+            let fields = layout.fields.iter().zip(&values).map(|(field, values)| field.label(values[row]).map_or_else(|| number_cell(values[row]), guarded));
+            writer.write_record(layout.coordinates(point).map(|(_, value)| number_cell(value)).chain(fields)).map_err(fail)?;
+        }
+    }
+    writer.flush().map_err(|cause| fail(cause.into()))
+}
+
+/// A row for each outcome, or for each row of its series, under the headings of them all.
+fn outcomes_csv(outcomes: &[Outcome], file: &mut CsvFile) -> csv::Result<()> {
+    let mut headings = vec!["number".to_owned()];
+    let mut place = |name: &str, unit: &str| {
+        let heading = heading(&Column::new(name, unit), "");
+        headings.iter().position(|known| *known == heading).unwrap_or_else(|| {
+            headings.push(heading);
+            headings.len() - 1
+        })
     };
+    let mut rows = Vec::new();
+    for outcome in outcomes {
+        let columns = outcome.series.first().map_or(&[][..], |series| &series.columns);
+        let mut fixed = vec![(0, guarded(&outcome.name))];
+        for (name, reading) in outcome.fields.iter().filter(|(name, _)| columns.is_empty() || name == "kind") {
+            fixed.push(match reading {
+                Reading::Number { value, unit } => (place(name, unit), number_cell(*value)),
+                Reading::Count(count) => (place(name, ""), count.to_string()),
+                Reading::Text(text) => (place(name, ""), guarded(text)),
+            });
+        }
+        let places: Vec<usize> = columns.iter().map(|(name, unit, _)| place(name, unit)).collect();
+        for row in 0..columns.first().map_or(1, |(.., values)| values.len()) {
+            let own = places.iter().zip(columns).map(|(place, (.., values))| (*place, number_cell(values[row])));
+            rows.push(fixed.iter().cloned().chain(own).collect::<Vec<_>>());
+        }
+    }
+    let mut writer = csv::Writer::from_writer(file);
+    writer.write_record(&headings)?;
+    for row in rows {
+        let mut cells = vec![String::new(); headings.len()];
+        row.into_iter().for_each(|(place, cell)| cells[place] = cell);
+        writer.write_record(cells)?;
+    }
+    Ok(writer.flush()?)
+}
+
+fn heading(Column { name, unit }: &Column, part: &str) -> String {
+    let name = guarded(name);
+    if unit.is_empty() { format!("{name}{part}") } else { format!("{name}{part} [{unit}]") }
+}
+
+fn headings(table: &Table) -> Vec<String> {
     let layout = table.layout();
     let axis = (layout.kind != TableKind::OperatingPoint).then_some(&layout.axis);
     let axes = layout.outer.iter().map(|(column, _)| column).chain(axis).map(|column| heading(column, ""));

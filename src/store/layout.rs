@@ -19,6 +19,8 @@ pub(crate) fn blocks(all: Range<usize>, size: usize) -> impl Iterator<Item = Ran
 pub enum Status {
     /// It reached its end.
     Complete,
+    /// A sweep reached its end, but some of its points failed.
+    Incomplete,
     /// The solver gave up. The file holds what came before.
     Failed,
     /// The user stopped it. The file holds what came before.
@@ -26,12 +28,13 @@ pub enum Status {
 }
 
 impl Status {
-    pub(super) const ALL: [Self; 3] = [Self::Complete, Self::Failed, Self::Interrupted];
+    pub(super) const ALL: [Self; 4] = [Self::Complete, Self::Incomplete, Self::Failed, Self::Interrupted];
 
     /// The word that files and JSON use.
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Complete => "complete",
+            Self::Incomplete => "incomplete",
             Self::Failed => "failed",
             Self::Interrupted => "interrupted",
         }
@@ -43,6 +46,23 @@ impl fmt::Display for Status {
         formatter.write_str(self.as_str())
     }
 }
+
+/// A group that holds outcomes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Section {
+    Measures,
+    Transitions,
+    Branches,
+    Bifurcations,
+}
+
+impl Section {
+    /// In the order of the variants.
+    pub(super) const GROUPS: [&str; 4] = ["measures", "transitions", "branches", "bifurcations"];
+}
+
+/// Holds what is kept of the points of a sweep: `7` for the traces of point 7, and `7.ac`, `7.spikes` and so on.
+pub(super) const KEPT: &str = "sweep_traces";
 
 /// The analysis that a table came from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

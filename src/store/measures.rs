@@ -1,14 +1,12 @@
-//! Measures in a result file: a group for each, with its scalars as attributes and its series as datasets.
+//! Outcomes in a result file: a group for each, with its scalars as attributes and its series as datasets.
 
 use super::backend::{Data, Fallible, Sink, Source, Value};
 use super::layout::{Column, Names};
 use super::members::{Member, Members, named_group, units_of};
 use crate::measure::{Outcome, Reading, Series};
 
-pub(super) const GROUP: &str = "measures";
-
-pub(super) fn write<S: Sink>(sink: &mut S, names: &mut Names, outcome: &Outcome) -> Fallible {
-    let group = named_group(sink, GROUP, names, &outcome.name)?;
+pub(super) fn write<S: Sink>(sink: &mut S, section: &str, names: &mut Names, outcome: &Outcome) -> Fallible {
+    let group = named_group(sink, section, names, &outcome.name)?;
     for (field, reading) in &outcome.fields {
         match reading {
             Reading::Number { value, unit } => {
@@ -36,8 +34,8 @@ pub(super) fn write<S: Sink>(sink: &mut S, names: &mut Names, outcome: &Outcome)
     Ok(())
 }
 
-pub(super) fn read(source: &dyn Source, stored: &str) -> Fallible<Outcome> {
-    let group = format!("{GROUP}/{stored}");
+pub(super) fn read(source: &dyn Source, section: &str, stored: &str) -> Fallible<Outcome> {
+    let group = format!("{section}/{stored}");
     let mut outcome = Outcome { name: stored.to_owned(), ..Outcome::default() };
     for (name, value) in source.attributes(&group)?.0 {
         let reading = match (value, outcome.fields.last_mut()) {

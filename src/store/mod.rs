@@ -4,6 +4,7 @@ mod array;
 mod backend;
 mod destination;
 mod export;
+mod grid;
 mod layout;
 mod measures;
 mod members;
@@ -17,7 +18,8 @@ mod writer;
 
 pub use array::Array;
 pub(crate) use destination::{Destination, extension};
-pub(crate) use layout::blocks;
+pub use grid::{Field, Grid, GridLayout};
+pub(crate) use layout::{Section, blocks};
 pub use layout::{Column, Status, TableKind, TableLayout};
 pub use reader::ResultFile;
 pub use spikes::Spikes;

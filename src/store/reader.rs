@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use super::backend::{Fallible, ROOT, Source, Value, chosen};
-use super::layout::{FORMAT_VERSION, Status, TableKind};
-use super::{Spikes, Table, export, measures, spikes};
+use super::layout::{FORMAT_VERSION, KEPT, Section, Status, TableKind};
+use super::{Grid, Spikes, Table, export, grid, measures, spikes};
 use crate::error::{Error, Result};
 use crate::measure::Outcome;
 
@@ -28,7 +28,11 @@ pub struct ResultFile {
     seed: u64,
     model: String,
     notes: Vec<String>,
-    measures: Vec<Outcome>,
+    /// Those of each section.
+    outcomes: [Vec<Outcome>; 4],
+    grid: Option<Grid>,
+    source: Rc<dyn Source>,
+    kept: Vec<String>,
     tables: Vec<Table>,
     spikes: Vec<Spikes>,
 }
@@ -81,7 +85,10 @@ impl ResultFile {
             seed: count("seed")?,
             model: source.text("model")?,
             notes: if let Some(Value::Texts(notes)) = root.get("notes") { notes.clone() } else { Vec::new() },
-            measures: Vec::new(),
+            outcomes: Default::default(),
+            grid: None,
+            source: source.clone(),
+            kept: Vec::new(),
             tables: Vec::new(),
             spikes: Vec::new(),
         };
@@ -92,10 +99,14 @@ impl ResultFile {
                 for population in source.members(&name)? {
                     result.spikes.push(Spikes::open(result.path.clone(), source.clone(), &population)?);
                 }
-            } else if name == measures::GROUP {
-                for measure in source.members(&name)? {
-                    result.measures.push(measures::read(&*source, &measure)?);
+            } else if let Some(section) = Section::GROUPS.iter().position(|group| *group == name) {
+                for outcome in source.members(&name)? {
+                    result.outcomes[section].push(measures::read(&*source, &name, &outcome)?);
                 }
+            } else if name == grid::GROUP {
+                result.grid = Some(Grid::open(result.path.clone(), source.clone())?);
+            } else if name == KEPT {
+                result.kept = source.members(KEPT)?;
             }
         }
         Ok(result)
@@ -138,7 +149,38 @@ impl ResultFile {
 
     /// What the measures found.
     pub fn measures(&self) -> &[Outcome] {
-        &self.measures
+        &self.outcomes[Section::Measures as usize]
+    }
+
+    /// The grid of a sweep.
+    pub fn sweep(&self) -> Option<&Grid> {
+        self.grid.as_ref()
+    }
+
+    /// A sweep's changes of regime.
+    pub fn transitions(&self) -> &[Outcome] {
+        &self.outcomes[Section::Transitions as usize]
+    }
+
+    /// The tables that were kept of one point of a sweep.
+    pub fn kept_tables(&self, point: usize) -> Result<Vec<Table>> {
+        let number = point.to_string();
+        let open = |name: &String| {
+            let (own, group) = name.split_once('.').unwrap_or((name, "traces"));
+            let kind = TableKind::of_group(group).filter(|_| own == number)?;
+            Some(Table::open(self.path.clone(), self.source.clone(), format!("{KEPT}/{name}"), kind))
+        };
+        self.kept.iter().filter_map(open).collect::<Fallible<_>>().map_err(|cause| Error::read(&self.path, cause))
+    }
+
+    /// The branches of a bifurcation diagram.
+    pub fn branches(&self) -> &[Outcome] {
+        &self.outcomes[Section::Branches as usize]
+    }
+
+    /// Its bifurcations.
+    pub fn bifurcations(&self) -> &[Outcome] {
+        &self.outcomes[Section::Bifurcations as usize]
     }
 
     /// A table for each analysis, in the order in which they ran.
@@ -159,7 +201,8 @@ impl ResultFile {
     /// Writes the tables as `.csv` or as ngspice's `.raw`, by the extension, and returns the files written.
     ///
     /// A CSV file holds one table: the first goes to `OUT.csv`, and the others to `OUT.ac.csv` and so on.
-    /// Spikes count as a last table, `OUT.spikes.csv`, which a rawfile cannot hold.
+    /// Spikes count as a last table, `OUT.spikes.csv`, which a rawfile cannot hold. A sweep has a row for
+    /// each point, and a bifurcation diagram one for each solution.
     pub fn export(&self, path: impl AsRef<Path>) -> Result<Vec<PathBuf>> {
         export::export(self, path.as_ref())
     }

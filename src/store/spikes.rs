@@ -34,13 +34,13 @@ pub(super) struct SpikeStream<S: Sink> {
 }
 
 impl<S: Sink> SpikeStream<S> {
-    pub fn begin(sink: &mut S, populations: &[(String, usize)], span: Range<f64>) -> Fallible<Vec<Self>> {
+    pub fn begin(sink: &mut S, parent: &str, populations: &[(String, usize)], span: Range<f64>) -> Fallible<Vec<Self>> {
         if !populations.is_empty() {
-            sink.group(GROUP)?;
+            sink.group(parent)?;
         }
         let mut names = Names::default();
         let begin = |(name, size): &(String, usize)| {
-            let group = named_group(sink, GROUP, &mut names, name)?;
+            let group = named_group(sink, parent, &mut names, name)?;
             sink.annotate(&group, SIZE, &Value::Count(*size as u64))?;
             let (times, neurons) = (Vec::new(), Vec::new());
             Ok(Self { group, span: span.clone(), times, neurons, stored: 0, datasets: None })

@@ -4,8 +4,9 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use super::backend::{Fallible, ROOT, Sink, Value, chosen, storable};
-use super::layout::{FORMAT_VERSION, Names, Status, TableKind, TableLayout};
-use super::spikes::SpikeStream;
+use super::grid::{Field, GridLayout, GridStream};
+use super::layout::{FORMAT_VERSION, KEPT, Names, Section, Status, TableKind, TableLayout};
+use super::spikes::{self, SpikeStream};
 use super::stream::Stream;
 use super::{Array, Destination, measures};
 use crate::error::{Error, Result};
@@ -35,8 +36,9 @@ pub(crate) struct Writer<S: Sink> {
     kinds: Vec<TableKind>,
     /// Added to the axis of the open table.
     pub axis_offset: f64,
-    /// Present once the group of measures exists.
-    measures: Option<Names>,
+    grid: Option<GridStream<S>>,
+    /// The point of a sweep that tables and spikes now belong to.
+    point: Option<usize>,
     /// After a failed write the file may hold anything, and is never committed.
     failure: Option<String>,
 }
@@ -63,7 +65,8 @@ impl<S: Sink> Writer<S> {
             compress,
             kinds: Vec::new(),
             axis_offset: 0.0,
-            measures: None,
+            grid: None,
+            point: None,
             failure: None,
         })
     }
@@ -76,6 +79,39 @@ impl<S: Sink> Writer<S> {
         self.failure.as_ref().map_or(Ok(()), |cause| Err(Error::write(self.destination.path(), cause)))
     }
 
+    fn path(&self, group: &str) -> String {
+        match (self.point, TableKind::Traces.group(0) == group) {
+            (None, _) => group.into(),
+            (Some(point), true) => format!("{KEPT}/{point}"),
+            (Some(point), false) => format!("{KEPT}/{point}.{group}"),
+        }
+    }
+
+    fn end_run(&mut self) -> Result<()> {
+        self.end_table()?;
+        self.kinds.clear();
+        self.attempt(|Self { sink, spikes, .. }| spikes.drain(..).try_for_each(|population| population.end(sink)))
+    }
+
+    /// The tables and spikes that follow are those of one point of a sweep.
+    pub fn enter_point(&mut self, point: usize) -> Result<()> {
+        self.end_run()?;
+        self.attempt(|writer| if writer.point.replace(point).is_none() { writer.sink.group(KEPT) } else { Ok(()) })
+    }
+
+    pub fn begin_grid(&mut self, layout: GridLayout) -> Result<()> {
+        self.attempt(|Self { sink, grid, compress, .. }| GridStream::new(sink, layout, *compress).map(|new| *grid = Some(new)))
+    }
+
+    /// Adds the fields of the next point.
+    pub fn push_point(&mut self, row: &[f64]) -> Result<()> {
+        self.attempt(|Self { sink, grid, .. }| grid.as_mut().ok_or("no grid is open")?.push(sink, row))
+    }
+
+    pub fn end_grid(&mut self, fields: &[Field]) -> Result<()> {
+        self.attempt(|Self { sink, grid, .. }| grid.take().ok_or("no grid is open")?.end(sink, fields))
+    }
+
     /// Starts a table, after ending any that is open.
     pub fn begin(&mut self, layout: TableLayout) -> Result<()> {
         self.begin_traces(layout, Vec::new())
@@ -84,7 +120,7 @@ impl<S: Sink> Writer<S> {
     /// Starts a table whose rows hold the signals and then each array. An array of no neurons is left out.
     pub fn begin_traces(&mut self, layout: TableLayout, arrays: Vec<Array>) -> Result<()> {
         self.end_table()?;
-        let group = layout.kind.group(self.kinds.iter().filter(|kind| **kind == layout.kind).count());
+        let group = self.path(&layout.kind.group(self.kinds.iter().filter(|kind| **kind == layout.kind).count()));
         self.kinds.push(layout.kind);
         self.axis_offset = 0.0;
         self.attempt(|writer| {
@@ -112,11 +148,12 @@ impl<S: Sink> Writer<S> {
 
     /// Starts the spikes of populations with these names and sizes, recorded over `span` seconds.
     pub fn begin_spikes(&mut self, populations: &[(String, usize)], span: Range<f64>) -> Result<()> {
+        let group = self.path(spikes::GROUP);
         self.attempt(|Self { sink, spikes, .. }| {
             if !spikes.is_empty() {
                 return Err("a result holds the spikes of only one run".into());
             }
-            *spikes = SpikeStream::begin(sink, populations, span)?;
+            *spikes = SpikeStream::begin(sink, &group, populations, span)?;
             Ok(())
         })
     }
@@ -137,24 +174,22 @@ impl<S: Sink> Writer<S> {
         self.spikes.iter_mut().for_each(|population| population.stop_at(time));
     }
 
-    /// Adds measures to any written before.
-    pub fn write_measures(&mut self, outcomes: &[Outcome]) -> Result<()> {
-        self.attempt(|Self { sink, measures: names, .. }| {
-            if names.is_none() && !outcomes.is_empty() {
-                sink.group(measures::GROUP)?;
+    /// Once for each section.
+    pub fn write_outcomes(&mut self, section: Section, outcomes: &[Outcome]) -> Result<()> {
+        let (group, mut names) = (Section::GROUPS[section as usize], Names::default());
+        self.attempt(|Self { sink, .. }| {
+            if !outcomes.is_empty() {
+                sink.group(group)?;
             }
-            outcomes
-                .iter()
-                .try_for_each(|outcome| measures::write(sink, names.get_or_insert_default(), outcome))
+            outcomes.iter().try_for_each(|outcome| measures::write(sink, group, &mut names, outcome))
         })
     }
 
-    /// Ends any open table and spikes, and commits the file, under a new `.partial` name unless it is complete.
+    /// Ends any open table and spikes, and commits the file, under a new `.partial` name unless it is whole.
     pub fn finish(mut self, status: Status, notes: &[String]) -> Result<PathBuf> {
-        self.end_table()?;
-        let Self { mut sink, destination, spikes, .. } = self;
+        self.end_run()?;
+        let Self { mut sink, destination, .. } = self;
         let close = || {
-            spikes.into_iter().try_for_each(|population| population.end(&mut sink))?;
             sink.annotate(ROOT, "status", &Value::text(status.as_str()))?;
             if !notes.is_empty() {
                 sink.annotate(
@@ -166,6 +201,6 @@ impl<S: Sink> Writer<S> {
             sink.close()
         };
         close().map_err(|cause| Error::write(destination.path(), cause))?;
-        if status == Status::Complete { destination } else { destination.partial() }.commit()
+        if let Status::Complete | Status::Incomplete = status { destination } else { destination.partial() }.commit()
     }
 }

@@ -6,7 +6,7 @@ use nalgebra::{Complex, ComplexField};
 
 use super::agenda::Agenda;
 use super::meters::Meters;
-use super::run::Session;
+use super::session::Session;
 use super::steady::{POINT_LIMIT, Resting};
 use crate::error::{Mistake, Result};
 use crate::expr::{Variable, quantity};

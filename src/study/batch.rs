@@ -1,4 +1,6 @@
-//! One transient at several values of a parameter, with a value in each SIMD lane.
+//! Runs of several variants of one model, with one in each SIMD lane where they allow it.
+//!
+//! Each result has the bits of a run by itself.
 
 use std::ops::ControlFlow;
 
@@ -6,89 +8,79 @@ use super::agenda::Agenda;
 use super::checked::Checked;
 use super::meters::Findings;
 use super::run::{Run, RunOptions};
-use super::transient::Watch;
+use super::session::{Carried, Session};
+use super::transient::{self, Watch};
 use crate::circuit::Assembly;
-use crate::error::{Error, Result};
-use crate::lanes::BATCH;
+use crate::error::Result;
 use crate::model::Model;
 use crate::model::schema::Kind;
 use crate::solver::Ending;
 
-impl Model {
-    /// Takes the measures of the model's transient at each of `values` (in SI) of a parameter or element.
-    ///
-    /// Each result has the same bits as a [`run`](Self::run) that stores nothing, but eight are computed at once.
-    ///
-    /// ```
-    /// let model = astable::Model::bundled("astable")?;
-    /// let runs = model.measure_each("rf", &[43e3, 400e3])?;
-    /// let regime = |index: usize| runs[index].as_ref().unwrap().measures[0].text("regime");
-    /// assert_eq!((regime(0), regime(1)), (Some("alternation"), Some("fusion")));
-    /// # Ok::<(), astable::Error>(())
-    /// ```
-    pub fn measure_each(&self, name: &str, values: &[f64]) -> Result<Vec<Result<Run>>> {
-        if !matches!(&self.analyses[..], [only] if only.kind() == Kind::Transient) {
-            return Err(Error::input("runs can be batched only if the model's one analysis is a transient"));
-        }
-        let mut runs = Vec::with_capacity(values.len());
-        for values in values.chunks(BATCH) {
-            let mut models = vec![self.clone(); values.len()];
-            models
-                .iter_mut()
-                .zip(values)
-                .try_for_each(|(model, value)| model.set(name, &format!("{value:e}")))?;
-            let mut together = run_together(&models).unwrap_or_default().into_iter();
-            runs.extend(
-                models.iter().map(|model| {
-                    together.next().flatten().unwrap_or_else(|| model.run(&RunOptions::default()))
-                }),
-            );
-        }
-        Ok(runs)
+/// A model to run, and the state that it takes over and hands on, if it does.
+#[derive(Clone)]
+pub(super) struct Variant {
+    pub model: Model,
+    pub carried: Option<Carried>,
+}
+
+impl Checked<'_> {
+    pub(super) fn suits_lanes(&self) -> bool {
+        !self.is_clocked && matches!(&self.netlist.analyses[..], [only] if only.kind() == Kind::Transient)
     }
 }
 
-/// A model that does not fit into the batch has no result here.
-fn run_together(models: &[Model]) -> Result<Vec<Option<Result<Run>>>> {
-    let checked: Vec<Checked> =
-        models.iter().map(|model| Checked::new(model, Vec::new())).collect::<Result<_>>()?;
-    let mut lanes = Vec::new();
-    for (index, checked) in checked.iter().enumerate().filter(|(_, checked)| !checked.is_clocked) {
+struct Lane<'a> {
+    index: usize,
+    checked: &'a Checked<'a>,
+    agenda: Agenda<'a>,
+    assembly: Assembly,
+}
+
+/// For no more than a batch of variants. Nothing is stored.
+pub(super) fn run(variants: &mut [Variant], options: &RunOptions) -> Vec<Result<Run>> {
+    let (models, mut carried): (Vec<&Model>, Vec<&mut Option<Carried>>) =
+        variants.iter_mut().map(|variant| (&variant.model, &mut variant.carried)).unzip();
+    let checked: Vec<Result<Checked>> = models.into_iter().map(|model| Checked::new(model, Vec::new())).collect();
+    let mut waiting: Vec<Lane> = Vec::new();
+    for (index, checked) in checked.iter().enumerate().filter(|_| checked.len() > 1) {
+        let Some(checked) = checked.as_ref().ok().filter(|checked| checked.suits_lanes()) else { continue };
         let agenda = Agenda::new(&checked.netlist, 0, false);
-        let assembly = checked.assemble(&agenda.probes, &[])?;
-        if lanes.first().is_none_or(|(.., first): &(_, _, Assembly)| first.is_wired_like(&assembly)) {
-            lanes.push((index, agenda, assembly));
+        waiting.extend(checked.assemble(&agenda.probes, &[]).map(|assembly| Lane { index, checked, agenda, assembly }));
+    }
+    let mut runs: Vec<Option<Result<Run>>> = checked.iter().map(|_| None).collect();
+    while let Some(last) = waiting.pop() {
+        let mut lanes: Vec<Lane> = waiting.extract_if(.., |lane| lane.assembly.is_wired_like(&last.assembly)).collect();
+        lanes.push(last);
+        for (lane, run) in lanes.iter().zip(together(&lanes, &mut carried, options).unwrap_or_default()) {
+            runs[lane.index] = run;
         }
     }
-    if lanes.is_empty() {
-        return Ok(Vec::new());
-    }
-    let mut watches: Vec<Watch> =
-        lanes.iter().map(|(index, agenda, _)| Watch::new(&checked[*index], agenda)).collect::<Result<_>>()?;
-    let tasks = lanes
-        .iter()
-        .map(|(index, agenda, assembly)| assembly.task(&checked[*index].netlist, agenda.analysis))
-        .collect();
-    let assemblies: Vec<&Assembly> = lanes.iter().map(|(.., assembly)| assembly).collect();
-    let reports = Assembly::simulate(&assemblies, tasks, &mut |lane, piece| {
+    drop(waiting);
+    let alone = |checked: Result<Checked>, carried: &mut Option<Carried>| {
+        let (run, outcome) = Session::perform(&checked?, options, None, carried.as_mut());
+        outcome.map(|()| run)
+    };
+    let all = runs.into_iter().zip(checked).zip(carried);
+    all.map(|((run, checked), carried)| run.unwrap_or_else(|| alone(checked, carried))).collect()
+}
+
+/// A lane that does not fit into the batch has no result here.
+fn together(lanes: &[Lane], carried: &mut [&mut Option<Carried>], options: &RunOptions) -> Result<Vec<Option<Result<Run>>>> {
+    let mut watches: Vec<Watch> = lanes.iter().map(|lane| Watch::new(lane.checked, &lane.agenda)).collect::<Result<_>>()?;
+    let task = |lane: &Lane| transient::task(lane.checked, &lane.agenda, &lane.assembly, carried[lane.index].as_ref());
+    let assemblies: Vec<&Assembly> = lanes.iter().map(|lane| &lane.assembly).collect();
+    let reports = Assembly::simulate(&assemblies, lanes.iter().map(task).collect(), &mut |lane, piece| {
         watches[lane].observe(piece);
-        ControlFlow::Continue(())
+        if options.is_interrupted() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     });
-    let mut runs: Vec<_> = models.iter().map(|_| None).collect();
-    for (((index, agenda, assembly), watch), report) in lanes.iter().zip(watches).zip(reports) {
-        let checked = &checked[*index];
-        let mut findings = Findings::new(&checked.netlist, checked.notes());
-        let outcome = watch.finish(checked, agenda, assembly, &report, &mut findings);
-        let (measures, notes) = findings.conclude(&checked.netlist);
-        let run = outcome.map(|()| Run {
-            measures,
-            notes,
-            statistics: report.statistics,
-            neurons: checked.netlist.network.neuron_count(),
-            synapses: checked.netlist.synapses,
-            ..Run::default()
-        });
-        runs[*index] = (report.ending != Ending::Unsuited).then_some(run);
+    let mut runs = Vec::new();
+    for ((Lane { index, checked, agenda, assembly }, watch), report) in lanes.iter().zip(watches).zip(reports) {
+        runs.push((report.ending != Ending::Unsuited).then(|| {
+            let mut findings = Findings::new(&checked.netlist, checked.notes());
+            watch.finish(checked, agenda, assembly, &report, &mut findings, carried[*index].as_mut())?;
+            let (measures, notes) = findings.conclude(&checked.netlist);
+            Ok(Run { measures, notes, statistics: report.statistics, ..Run::default() })
+        }));
     }
     Ok(runs)
 }

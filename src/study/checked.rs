@@ -16,6 +16,7 @@ pub(crate) struct Checked<'a> {
     pub topology: Topology,
     /// Whether the model is a network that runs on a clock.
     pub is_clocked: bool,
+    pub clock_reason: Option<String>,
     clock_note: Option<String>,
 }
 
@@ -33,6 +34,7 @@ impl<'a> Checked<'a> {
         if netlist.analyses.iter().any(|analysis| needs_rest(analysis.kind())) {
             mistakes.extend(topology.obstacles_to_rest.iter().cloned());
         }
+        mistakes.extend(model.varied().err().unwrap_or_default());
         mistakes.extend(meters::mistakes(&netlist));
         mistakes.extend(guard_mistakes(&netlist));
         for transient in netlist.analyses.iter().filter(|analysis| analysis.kind() == Kind::Transient) {
@@ -53,7 +55,7 @@ impl<'a> Checked<'a> {
             return Err(model.sources.reject(mistakes));
         }
         netlist.record_defaults();
-        let mut checked = Self { model, netlist, topology, is_clocked: false, clock_note: None };
+        let mut checked = Self { model, netlist, topology, is_clocked: false, clock_reason: None, clock_note: None };
         checked.choose_time().map_err(|mistake| checked.reject(mistake))?;
         Ok(checked)
     }
@@ -99,7 +101,7 @@ impl<'a> Checked<'a> {
             ));
         }
         network::put_events_on_clock(&mut netlist.network);
-        self.is_clocked = true;
+        (self.is_clocked, self.clock_reason) = (true, Some(why.clone()));
         self.clock_note = stated("step").is_none().then(|| {
             format!("{why}; `step` in `run` changes its step of {}", quantity(Clock::DEFAULT.step, "s"))
         });
@@ -122,6 +124,15 @@ impl<'a> Checked<'a> {
             ));
         }
         notes
+    }
+
+    pub(super) fn need_analysis(&self) -> Result<()> {
+        if self.netlist.analyses.is_empty() {
+            return Err(Error::input(
+                "the model has nothing to run: give it a duration (`run: (duration: \"1 s\")`, `.tran` or `--duration`) or another analysis",
+            ));
+        }
+        Ok(())
     }
 
     pub(super) fn reject(&self, mistake: Mistake) -> Error {

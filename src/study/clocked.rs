@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use super::agenda::Agenda;
 use super::checked::Checked;
 use super::meters::{self, Meters};
-use super::run::Session;
+use super::session::{Carried, Session};
 use crate::error::{Breakdown, Error, Mistake, Result};
 use crate::expr::{Term, quantity};
 use crate::measure::Firing;
@@ -185,6 +185,7 @@ pub(super) fn run(session: &mut Session, agenda: &Agenda) -> Result<()> {
         |(_, index): &(usize, usize)| matches!(network.projection(*index).effect, Effect::Rules(_));
     let (measures, weighed): (Vec<usize>, Vec<usize>) =
         meters::weighed(netlist, agenda).filter(is_plastic).unzip();
+    let start = session.carried.as_deref().map(|carried| if let Carried::Clocked(states) = carried { states.clone() } else { Vec::new() });
     let mut witness = Witness {
         session,
         clock,
@@ -199,7 +200,7 @@ pub(super) fn run(session: &mut Session, agenda: &Agenda) -> Result<()> {
         outcome: Ok(()),
     };
     let report = plan
-        .run(timetable.steps, threads, &weighed, &mut witness)
+        .run(timetable.steps, threads, &weighed, start.as_ref(), &mut witness)
         .map_err(|mistake| checked.reject(mistake))?;
 
     let Witness { meters, firings, outcome, .. } = witness;
@@ -220,5 +221,9 @@ pub(super) fn run(session: &mut Session, agenda: &Agenda) -> Result<()> {
     (session.synapses, session.threads) = (report.synapses, threads);
     session.set_up += report.started - started;
     outcome?;
-    report.fault.map_or(Ok(()), |fault| Err(explain(network, &fault, clock)))
+    report.fault.map_or(Ok(()), |fault| Err(explain(network, &fault, clock)))?;
+    if let Some(carried) = &mut session.carried {
+        **carried = Carried::Clocked(report.states);
+    }
+    Ok(())
 }

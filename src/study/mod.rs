@@ -3,6 +3,12 @@
 mod ac;
 mod agenda;
 mod batch;
+mod bifurcate;
+mod family;
+mod output;
+mod phase;
+mod session;
+mod sweep;
 mod check;
 mod checked;
 mod clocked;
@@ -14,4 +20,7 @@ mod transient;
 
 pub use check::{Stability, Stepping, Summary};
 pub(crate) use checked::Checked;
-pub use run::{Output, Run, RunOptions};
+pub use bifurcate::Bifurcations;
+pub use phase::plot_phase_plane;
+pub use run::{Output, Progress, Run, RunOptions, Study};
+pub use sweep::{Sweep, Swept};

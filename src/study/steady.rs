@@ -3,7 +3,7 @@
 use super::agenda::Agenda;
 use super::checked::Checked;
 use super::meters::{self, Meters};
-use super::run::Session;
+use super::session::Session;
 use crate::circuit::Assembly;
 use crate::error::{Mistake, Result};
 use crate::expr::{Expr, Unit, quantity};
@@ -217,13 +217,15 @@ pub(super) fn sweep(session: &mut Session, agenda: &Agenda) -> Result<()> {
     Ok(())
 }
 
-/// The circuit of an altered model, starting from the last operating point if it has the same unknowns.
+/// The circuit of an altered model, starting from the last operating point.
 fn reassemble(session: &mut Session, model: &Model, swept: &[usize], last: &Resting) -> Result<Resting> {
     let checked = Checked::new(model, Vec::new())?;
     let agenda = Agenda::new(&checked.netlist, session.analysis, session.writer.is_some());
     let mut resting = Resting::new(&checked, &agenda.probes, swept)?;
     session.statistics.newton_iterations += last.newton.iterations;
-    resting.is_warm =
-        last.is_warm && resting.assembly.carry_over(&last.assembly, &last.state, &mut resting.state);
+    resting.is_warm = last.is_warm;
+    if last.is_warm {
+        resting.assembly.resume(&last.assembly.final_state(&last.state), &mut resting.state);
+    }
     Ok(resting)
 }

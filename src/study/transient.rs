@@ -6,13 +6,13 @@ use super::agenda::Agenda;
 use super::checked::Checked;
 use super::meters::{Findings, Meters};
 use super::recorder::Recorder;
-use super::run::Session;
+use super::session::{Carried, Session};
 use crate::circuit::Assembly;
 use crate::curve::{Curve, Piece};
 use crate::error::{Error, Mistake, Result};
 use crate::expr::quantity;
 use crate::model::netlist::Probe;
-use crate::solver::{Ending, Finding, Report};
+use crate::solver::{Ending, Finding, Report, Start, Task};
 
 const MOST_SAMPLES: f64 = 1e9;
 
@@ -53,13 +53,17 @@ impl Watch {
         assembly: &Assembly,
         report: &Report,
         findings: &mut Findings,
+        carried: Option<&mut Carried>,
     ) -> Result<()> {
         const MOST_NOTES: usize = 3;
         findings.notes.extend(report.findings.iter().take(MOST_NOTES).map(describe));
         self.meters.finish(&checked.netlist, "s", findings);
         findings.add_fixed_weights(&checked.netlist, agenda).map_err(|mistake| checked.reject(mistake))?;
         match report.ending {
-            Ending::Complete => Ok(()),
+            Ending::Complete => {
+                carried.into_iter().for_each(|carried| *carried = Carried::Continuous(assembly.final_state(&report.state)));
+                Ok(())
+            }
             Ending::Failed(failure) => Err(checked.explain(
                 assembly,
                 &agenda.probes,
@@ -89,6 +93,15 @@ fn describe(finding: &Finding) -> String {
     }
 }
 
+pub(super) fn task(checked: &Checked, agenda: &Agenda, assembly: &Assembly, carried: Option<&Carried>) -> Task {
+    let mut task = assembly.task(&checked.netlist, agenda.analysis);
+    if let Some(Carried::Continuous(earlier)) = carried {
+        assembly.resume(earlier, &mut task.state);
+        task.start = Start::Resumed;
+    }
+    task
+}
+
 pub(super) fn run(session: &mut Session, agenda: &Agenda) -> Result<()> {
     let checked = session.checked;
     let mut watch = Watch::new(checked, agenda)?;
@@ -98,7 +111,7 @@ pub(super) fn run(session: &mut Session, agenda: &Agenda) -> Result<()> {
     let mut recorder = Recorder::new(&probes, watch.from, agenda.analysis.optional("sample"));
     session.begin_traces(agenda)?;
     let mut stored = Ok(());
-    let task = assembly.task(&checked.netlist, agenda.analysis);
+    let task = task(checked, agenda, &assembly, session.carried.as_deref());
     let reports = Assembly::simulate(&[&assembly], vec![task], &mut |_, piece| {
         if let (Some(piece), Some(writer)) = (watch.observe(piece), &mut session.writer) {
             stored = recorder.record(&piece, writer);
@@ -111,5 +124,5 @@ pub(super) fn run(session: &mut Session, agenda: &Agenda) -> Result<()> {
     });
     stored?;
     session.statistics += reports[0].statistics;
-    watch.finish(checked, agenda, &assembly, &reports[0], &mut session.findings)
+    watch.finish(checked, agenda, &assembly, &reports[0], &mut session.findings, session.carried.as_deref_mut())
 }

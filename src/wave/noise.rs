@@ -27,7 +27,7 @@ const MEMORY: f64 = 37.0;
 #[derive(Clone, Debug)]
 pub(crate) struct Noise {
     key: Key,
-    mean: f64,
+    pub mean: f64,
     deviation: f64,
     step: f64,
     /// For `h` of 1, 2, 4 and more steps: the factors of `a + b` and of `z`.

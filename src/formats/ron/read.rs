@@ -12,11 +12,11 @@ use super::{VERSION, network, rows};
 use crate::error::{Mistake, Mistakes, Result, Span, near_miss};
 use crate::expr::{self, Expr, ExprKind, Function, Native, Statements, Unit};
 use crate::formats::table;
-use crate::model::catalog::{ANALYSES, ELEMENTS, MEASURES, PARTS, WAVES};
+use crate::model::catalog::{ANALYSES, ELEMENTS, MEASURES, PARTS, STUDIES, WAVES};
 use crate::model::schema::{Holds, Kind, RowColumn};
 use crate::model::{Assignment, Block, Item, Model, Name, Rows, Value};
 
-const MODEL_FIELDS: [&str; 19] = [
+const MODEL_FIELDS: [&str; 20] = [
     "version",
     "title",
     "seed",
@@ -36,6 +36,7 @@ const MODEL_FIELDS: [&str; 19] = [
     "measures",
     "run",
     "analyses",
+    "study",
 ];
 const CIRCUIT_FIELDS: [&str; 4] = ["parts", "elements", "subcircuits", "globals"];
 const SUBCIRCUIT_FIELDS: [&str; 7] =
@@ -49,6 +50,7 @@ fn shape_of(field: &str) -> Shape {
         "subcircuits" => Shape::Map(&Shape::Record("Subcircuit", shape_of)),
         "record" | "pins" | "globals" => Shape::List(&Shape::Raw),
         "analyses" => Shape::List(&Shape::Tagged),
+        "study" => Shape::Tagged,
         "network" => Shape::Record("Network", network::shape_of),
         "circuit" => Shape::Record("Circuit", shape_of),
         "run" => Shape::Record("Transient", |_| Shape::Raw),
@@ -285,6 +287,7 @@ impl<'a> Reader<'a> {
                 "measures" => {
                     model.measures = self.named(entries, |reader, tree| reader.tagged(tree, MEASURES))
                 }
+                "study" => model.study = self.tagged(tree, STUDIES),
                 "run" => {
                     model.analyses.insert(0, self.untagged(Kind::Transient, entries));
                 }

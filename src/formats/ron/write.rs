@@ -46,6 +46,9 @@ pub(crate) fn write(model: &Model) -> String {
         }
         writer.items("measures", &model.measures);
         writer.analyses(&model.analyses);
+        if let Some(study) = model.study.as_ref().map(|study| writer.item(study, None)) {
+            writer.line(format_args!("study: {study},"));
+        }
     });
     writer.text
 }

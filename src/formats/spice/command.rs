@@ -53,6 +53,7 @@ impl<'a> Reader<'a> {
         let (keyword, mut rest) = split(card);
         match keyword.text {
             "op" | "dc" | "ac" | "tran" => self.analysis(keyword, rest)?,
+            "step" => self.step(keyword, rest)?,
             "title" => self.model.title = self.deck.written(rest.trimmed().span()).into(),
             "save" => self.record(rest, true)?,
             "print" | "plot" | "probe" => self.record(rest, false)?,
@@ -87,7 +88,7 @@ impl<'a> Reader<'a> {
             "nodeset" | "save" | "print" | "plot" | "probe" | "meas" | "measure" => {
                 self.notes.add(Topic::Command, &format!(".{} in a subcircuit", keyword.text));
             }
-            "op" | "dc" | "ac" | "tran" | "temp" | "title" => {
+            "op" | "dc" | "ac" | "tran" | "temp" | "title" | "step" => {
                 return Err(keyword.mistake(format!("`.{}` cannot stand inside a subcircuit", keyword.text)));
             }
             _ => self.command_of_any_scope(keyword, rest)?,
@@ -96,7 +97,7 @@ impl<'a> Reader<'a> {
     }
 
     fn command_of_any_scope(&mut self, keyword: Text, mut rest: Text) -> Parsed {
-        const KNOWN: &str = "op dc ac tran title save print plot probe options temp ic nodeset global param func \
+        const KNOWN: &str = "op dc ac tran step title save print plot probe options temp ic nodeset global param func \
             model subckt ends include lib meas control end";
         let name = keyword.text;
         let unsupported = |help| Err(keyword.mistake(format!("`.{name}` is not supported")).help(help));
@@ -109,7 +110,7 @@ impl<'a> Reader<'a> {
                 self.notes.add(Topic::Command, &format!(".{name}"));
                 Ok(())
             }
-            "step" | "alter" | "mc" | "wcase" => unsupported("remove it, and give each value with `--set`"),
+            "alter" | "mc" | "wcase" => unsupported("remove it, and give the values with `.step`, `--vary` or `--set`"),
             "if" | "elseif" | "else" | "endif" => unsupported("keep the lines of one branch"),
             _ => Err(keyword.mistake(format!("unknown command `.{name}`")).suggest(name, KNOWN.split(' '))),
         }
@@ -181,6 +182,17 @@ impl<'a> Reader<'a> {
             .with("max_step", given(rest.get(1))))
     }
 
+    /// What `--set` calls the source, element, parameter or temperature that a card sweeps.
+    pub fn swept_name(&self, name: Text, is_parameter: bool) -> String {
+        let is_shared = self.outline.own(0, Sort::Parameter, name.text).is_some();
+        let is_element = || self.outline.scopes[0].elements.iter().any(|card| card.peek() == name.text);
+        match name.text {
+            "temp" if !is_parameter => "temperature".into(),
+            element if is_shared && !is_parameter && is_element() => format!("{element}.value"),
+            other => self.parameter_name(other),
+        }
+    }
+
     /// `source start stop step`, and the same again for an outer sweep.
     fn dc_sweep(&mut self, keyword: Text, mut card: Text, may_nest: bool) -> Parsed<Item> {
         card.eat("lin");
@@ -193,16 +205,10 @@ impl<'a> Reader<'a> {
         list.values(1, |word| word.starts_with(char::is_alphabetic))?;
         let mut next = |what| self.constant(card.value().ok_or_else(|| card.lacks(what))?);
         let (mut from, mut to, step) = (next("the first value")?, next("the last value")?, next("the step")?);
-        let is_shared = self.outline.own(0, Sort::Parameter, name.text).is_some();
-        let is_element = || self.outline.scopes[0].elements.iter().any(|card| card.peek() == name.text);
-        let vary = match name.text {
-            "temp" if !is_parameter => {
-                (from, to) = (call("celsius", [from]), call("celsius", [to]));
-                "temperature".into()
-            }
-            element if is_shared && !is_parameter && is_element() => format!("{element}.value"),
-            other => self.parameter_name(other),
-        };
+        let vary = self.swept_name(name, is_parameter);
+        if vary == "temperature" {
+            (from, to) = (call("celsius", [from]), call("celsius", [to]));
+        }
         let sweep = Item::new(Kind::DcSweep, keyword.span()).with_name("vary", Name::new(vary, name.span()));
         let sweep = sweep.with("from", from).with("to", to).with("step", step);
         if may_nest && !card.is_done() {

@@ -21,6 +21,7 @@ mod part;
 mod passive;
 mod reader;
 mod signal;
+mod step;
 mod text;
 mod wave;
 mod write;

@@ -68,7 +68,7 @@ impl Run {
             }
         }
         turns.for_each(|turn| fire(&mut writer, turn));
-        writer.write_measures(&self.measures).unwrap();
+        writer.write_outcomes(super::Section::Measures, &self.measures).unwrap();
         writer.finish(self.status, &self.notes).unwrap()
     }
 

@@ -1,0 +1,95 @@
+//! Where the regime changes along the last parameter, in the first trial.
+
+use super::ledger::{self, Row};
+use super::plan::Plan;
+use crate::measure::Outcome;
+use crate::model::between;
+use crate::study::batch::{self, Variant};
+use crate::study::run::RunOptions;
+use crate::study::session::Carried;
+
+const MOST: usize = 200;
+
+/// A point whose regime could be told.
+struct Side {
+    point: usize,
+    value: f64,
+    regime: &'static str,
+    carried: Option<Carried>,
+}
+
+/// The side that it comes from, and the side that it goes to.
+pub(super) struct Transition([Side; 2]);
+
+#[derive(Default)]
+pub(super) struct Transitions {
+    /// For each direction.
+    last: [Option<Side>; 2],
+    pub found: Vec<Transition>,
+    pub are_too_many: bool,
+}
+
+impl Transitions {
+    /// Rows come in order.
+    pub fn observe(&mut self, plan: &Plan, row: Row) {
+        let [place, trial, direction] = plan.split(row.point);
+        if trial > 0 || plan.along().is_empty() {
+            return;
+        }
+        let last = &mut self.last[direction];
+        last.take_if(|_| place == 0);
+        let Some(regime) = row.regime else { return };
+        let side = || Side { point: row.point, value: plan.along()[place], regime, carried: row.carried.as_deref().cloned() };
+        if let Some(earlier) = last.replace(side()).filter(|earlier| earlier.regime != regime) {
+            self.are_too_many |= self.found.len() == MOST;
+            if !self.are_too_many {
+                self.found.push(Transition(if plan.is_forward(direction) { [earlier, side()] } else { [side(), earlier] }));
+            }
+        }
+    }
+}
+
+impl Transition {
+    /// Cuts the gap into parts again and again, as long as the regimes within it can be told.
+    pub fn refine(&mut self, plan: &Plan, options: &RunOptions) {
+        let Self([from, to]) = self;
+        let parameter = &plan.varied[plan.varied.len() - 1];
+        for _ in 0..if plan.width > 1 { 3 } else { 5 } {
+            let ends = [from.value, to.value];
+            let values: Vec<f64> = (1..=plan.width).map(|cut| between(ends, cut as f64 / (plan.width + 1) as f64, false)).collect();
+            let mut variants = vec![Variant { model: plan.model_at(from.point), carried: from.carried.clone() }; plan.width];
+            variants.iter_mut().zip(&values).for_each(|(variant, value)| parameter.assign(&mut variant.model, *value));
+            for ((run, variant), value) in batch::run(&mut variants, options).into_iter().zip(variants).zip(values) {
+                match run.ok().as_ref().and_then(ledger::regime) {
+                    Some(regime) if regime == from.regime => (from.value, from.carried) = (value, variant.carried),
+                    Some(regime) if regime == to.regime => {
+                        to.value = value;
+                        break;
+                    }
+                    _ => {}
+                }
+            }
+            if [from.value, to.value] == ends {
+                return;
+            }
+        }
+    }
+
+    pub fn outcome(&self, plan: &Plan, name: &str) -> Outcome {
+        let Self([from, to]) = self;
+        let mut coordinates: Vec<_> = plan.layout.coordinates(from.point).collect();
+        let (parameter, _) = coordinates.remove(plan.varied.len() - 1);
+        let outcome = Outcome::new(name)
+            .with_text("from", from.regime)
+            .with_text("to", to.regime)
+            .with_text("parameter", &parameter.name)
+            .with_number("value", 0.5 * (from.value + to.value), &parameter.unit)
+            .with_number("low", from.value.min(to.value), &parameter.unit)
+            .with_number("high", from.value.max(to.value), &parameter.unit);
+        coordinates.into_iter().fold(outcome, |outcome, (column, value)| match &*column.name {
+            "trial" => outcome,
+            "direction" => outcome.with_text("direction", if value > 0.0 { "up" } else { "down" }),
+            name => outcome.with_number(&format!("at.{name}"), value, &column.unit),
+        })
+    }
+}
