@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+
 from harness.decks import ROOT
 from harness.programs import astable, execute, simulate
 from harness.tables import Array, Table, read_hdf5
@@ -79,7 +80,7 @@ def test_xppaut_runs_a_rewritten_file_alike(name: str, tmp_path: Path) -> None:
     path, written = ROOT / f"tests/odes/{name}.ode", tmp_path / "written.ode"
     astable("convert", path, written)
     ours, theirs = traces(path), xppaut(written.read_text())
-    assert len(theirs) > 20_000
+    assert len(theirs) >= FILES[name][0]
     assert theirs[-1, 0] == pytest.approx(ours.axis[-1])
     assert_agree(ours, theirs, FILES[name][1])
 

@@ -182,6 +182,8 @@ fn a_wiener_is_white_noise_that_its_readers_share() {
     assert_near(mean_and_deviation(&x).1, 2.0_f64.sqrt(), 0.05);
     let difference: Vec<f64> = x.iter().zip(z).map(|(x, z)| x - z).collect();
     assert_near(mean_and_deviation(&difference).1, 2.0, 0.05);
+    let fine = run(&format!("{NOISY}\nset fine {{total=1, nout=1}}"), &[("set", "fine")]);
+    assert_eq!(fine.table().rows(), 21);
     assert_eq!(run(NOISY, &[("XI", "0")]).last("x"), 0.0);
 }
 

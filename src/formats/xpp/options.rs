@@ -123,7 +123,9 @@ impl Options {
             return Ok(item);
         }
         set("step", step, step_span);
-        set("sample", self.stride * step, step_span);
+        if self.stride > 1.0 {
+            set("sample", self.stride * step, step_span);
+        }
         if self.method == 'r' && !needs.has_noise {
             item.set("method", Value::Name(Name::new("rk4", Span::NONE)));
         }

@@ -278,7 +278,8 @@ impl Reader<'_> {
             if let Some(Value::Expr(expr)) = item.get(field) { expr.literal() } else { None }
         };
         for field in usual.schema.field_names().filter(|field| value(&own, field) != value(&usual, field)) {
-            let number = Expr::number(value(&own, field).unwrap_or(0.0), own.span);
+            let default = value(&own, "step").filter(|_| field == "sample").unwrap_or(0.0);
+            let number = Expr::number(value(&own, field).unwrap_or(default), own.span);
             set.push((Name::new(format!("run.{field}"), own.span), number));
         }
         self.options.passed_over = options.passed_over;

@@ -504,7 +504,7 @@ impl<'s, 'a> Local<'s, 'a> {
 }
 
 pub(super) fn wild(span: Span) -> Mistake {
-    Mistake::new(span, "this holds `xi` or `poisson`, which have no value at any one moment")
+    Mistake::new(span, "this holds white noise (`xi`) or `poisson`, which have no value at any one moment")
         .help("they can only be added to a derivative, times any factor")
 }
 
