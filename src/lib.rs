@@ -33,7 +33,9 @@ mod wave;
 mod measure;
 
 mod store;
-pub use store::{Array, Column, Field, Grid, GridLayout, ResultFile, Spikes, Status, Table, TableKind, TableLayout};
+pub use store::{
+    Array, Column, Field, Grid, GridLayout, ResultFile, Spikes, Status, Table, TableKind, TableLayout,
+};
 
 mod plot;
 pub use plot::plot;
@@ -44,4 +46,7 @@ pub use files::Bundled;
 pub use measure::{Outcome, Reading, Series};
 pub use model::Model;
 pub use solver::Statistics;
-pub use study::{Bifurcations, Output, Progress, Run, RunOptions, Stability, Stepping, Study, Summary, Sweep, Swept, plot_phase_plane};
+pub use study::{
+    Bifurcations, Output, Progress, Run, RunOptions, Stability, Stepping, Study, Summary, Sweep, Swept,
+    plot_phase_plane,
+};

@@ -47,7 +47,9 @@ pub(super) struct Source {
 impl Source {
     /// In an operating point.
     pub fn resting_level(&self) -> f64 {
-        self.dc.unwrap_or_else(|| if let Wave::Noise(noise) = &self.wave { noise.mean } else { self.wave.initial_value() })
+        self.dc.unwrap_or_else(|| {
+            if let Wave::Noise(noise) = &self.wave { noise.mean } else { self.wave.initial_value() }
+        })
     }
 }
 

@@ -8,11 +8,11 @@ use nalgebra::Complex;
 use super::assembly::{Assembly, Origin};
 use super::system::Circuit;
 use crate::error::Breakdown;
-use crate::wave::Wave;
 use crate::lanes::{Job, Lanes, Width, dispatch};
 use crate::model::netlist::{Netlist, Resolved};
 use crate::model::schema::Kind;
 use crate::solver::{self, Bench, Cause, Equations, Failure, Latch, Observer, Pattern, Report, Start, Task};
+use crate::wave::Wave;
 
 /// Where a run has ended, for another to go on from.
 #[derive(Clone)]

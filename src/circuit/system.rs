@@ -196,10 +196,7 @@ impl<L: Lanes> System<L> for Circuit<L> {
         for (source, segment) in self.drives.iter_mut().flat_map(|drive| &mut drive.lanes) {
             let listed =
                 levels.iter().find(|(element, _)| source.element == Some(*element)).map(|(_, level)| *level);
-            *segment = Segment::steady(
-                listed.unwrap_or_else(|| source.resting_level()),
-                f64::INFINITY,
-            );
+            *segment = Segment::steady(listed.unwrap_or_else(|| source.resting_level()), f64::INFINITY);
         }
     }
 

@@ -28,7 +28,8 @@ pub fn perform(model: &Model, vary: &[String], arguments: &StudyArguments) -> Re
 fn branch(branch: &Outcome) -> Vec<String> {
     let (series, kind) = (&branch.series[0], show::field(branch, "kind"));
     let (name, unit, values) = &series.columns[0];
-    let [low, high] = [f64::min, f64::max].map(|pick| quantity(values.iter().copied().fold(f64::NAN, pick), unit));
+    let [low, high] =
+        [f64::min, f64::max].map(|pick| quantity(values.iter().copied().fold(f64::NAN, pick), unit));
     let stable = series.column("stable").unwrap_or_default();
     let stability = match [0.0, 1.0].map(|flag| stable.contains(&flag)) {
         _ if kind == "hopf" || kind == "fold" => "",
@@ -49,11 +50,20 @@ impl Answer for Report {
                 Some(criticality) => format!("{criticality}, at {}", text("frequency")),
                 None => point.get("period").map(|_| format!("period {}", text("period"))).unwrap_or_default(),
             };
-            vec![text("kind"), format!("{parameter} = {}", text("value")), format!("on branch {}", text("branch")), detail]
+            vec![
+                text("kind"),
+                format!("{parameter} = {}", text("value")),
+                format!("on branch {}", text("branch")),
+                detail,
+            ]
         };
         show::sections([
             self.title.clone(),
-            if points.is_empty() { "no bifurcations".into() } else { show::columns("bifurcations", &points.iter().map(point).collect::<Vec<_>>()) },
+            if points.is_empty() {
+                "no bifurcations".into()
+            } else {
+                show::columns("bifurcations", &points.iter().map(point).collect::<Vec<_>>())
+            },
             show::columns("branches", &branches.iter().map(branch).collect::<Vec<_>>()),
             show::notes(notes),
             Written(output.iter().chain(figure).cloned().collect()).text(),

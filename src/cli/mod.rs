@@ -1,14 +1,14 @@
 //! Arguments in, library call, text out. One file a command.
 
 mod bifurcate;
-mod study;
-mod sweep;
 mod check;
 mod convert;
 mod new;
 mod plot;
 mod run;
 mod show;
+mod study;
+mod sweep;
 
 use std::io::Write;
 use std::path::PathBuf;
@@ -36,7 +36,9 @@ enum Command {
     #[command(after_help = "Example: astable run astable.ron --set rf=64k --plot astable.svg")]
     Run(StudyArguments),
     /// Run a model over a grid of values, and take its measures at each point
-    #[command(after_help = "Example: astable sweep astable.ron --vary rf=1k..400k:200 --both-ways --plot sweep.svg")]
+    #[command(
+        after_help = "Example: astable sweep astable.ron --vary rf=1k..400k:200 --both-ways --plot sweep.svg"
+    )]
     Sweep(sweep::Arguments),
     /// Follow a model's equilibria and cycles through a parameter, and locate their bifurcations
     #[command(after_help = "Example: astable bifurcate astable.ron --vary rf=1k..400k --plot diagram.svg")]
@@ -108,7 +110,9 @@ impl Answer for Written {
 
 pub fn main() -> ExitCode {
     let Arguments { command, json } = Arguments::parse();
-    let render = |answer: &dyn Answer| (if json { format!("{}\n", answer.json()) } else { answer.text() }, u8::from(!answer.is_complete()));
+    let render = |answer: &dyn Answer| {
+        (if json { format!("{}\n", answer.json()) } else { answer.text() }, u8::from(!answer.is_complete()))
+    };
     let outcome = match command {
         Command::Run(arguments) => run::execute(&arguments).map(|answer| render(&*answer)),
         Command::Sweep(arguments) => sweep::execute(&arguments).map(|answer| render(&*answer)),

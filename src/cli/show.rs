@@ -21,10 +21,22 @@ pub fn table(heading: &str, rows: &[(String, String)]) -> String {
 /// Nothing if there are no rows. The last cell of a row takes the room that it needs.
 pub fn columns(heading: &str, rows: &[Vec<String>]) -> String {
     let Some(count) = rows.iter().map(Vec::len).max() else { return String::new() };
-    let width = |column: usize| rows.iter().filter(|row| column + 1 < row.len()).map(|row| row[column].chars().count()).max().unwrap_or(0);
+    let width = |column: usize| {
+        rows.iter()
+            .filter(|row| column + 1 < row.len())
+            .map(|row| row[column].chars().count())
+            .max()
+            .unwrap_or(0)
+    };
     let widths: Vec<usize> = (0..count).map(width).collect();
     rows.iter().fold(format!("{heading}\n"), |text, row| {
-        text + row.iter().zip(&widths).map(|(cell, width)| format!("  {cell:width$}")).collect::<String>().trim_end() + "\n"
+        text + row
+            .iter()
+            .zip(&widths)
+            .map(|(cell, width)| format!("  {cell:width$}"))
+            .collect::<String>()
+            .trim_end()
+            + "\n"
     })
 }
 

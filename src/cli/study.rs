@@ -42,15 +42,15 @@ fn interrupt_flag() -> std::io::Result<Arc<AtomicBool>> {
 
 impl StudyArguments {
     pub fn options(&self) -> RunOptions {
-    let mut options = RunOptions::default();
-    options.output = self.output.clone().map_or(Output::Folder(PathBuf::new()), Output::File);
-    options.seed = self.seed;
-    options.threads = self.threads;
-    options.compress = self.compress;
-    options.command =
-        std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect::<Vec<_>>().join(" ");
-    options.interrupt = interrupt_flag().ok();
-    options.figure.clone_from(&self.plot);
-options
-}
+        let mut options = RunOptions::default();
+        options.output = self.output.clone().map_or(Output::Folder(PathBuf::new()), Output::File);
+        options.seed = self.seed;
+        options.threads = self.threads;
+        options.compress = self.compress;
+        options.command =
+            std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect::<Vec<_>>().join(" ");
+        options.interrupt = interrupt_flag().ok();
+        options.figure.clone_from(&self.plot);
+        options
+    }
 }

@@ -42,8 +42,12 @@ pub fn execute(arguments: &Arguments) -> Result<Box<dyn Answer>, Error> {
 }
 
 pub fn perform(model: &Model, sweep: &Sweep, arguments: &StudyArguments) -> Result<Box<dyn Answer>, Error> {
-    let style = ProgressStyle::with_template("{wide_bar} {human_pos} of {human_len} points, {eta} left").expect("the template is valid");
-    let (bar, mut options) = (ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear), arguments.options());
+    let style = ProgressStyle::with_template("{wide_bar} {human_pos} of {human_len} points, {eta} left")
+        .expect("the template is valid");
+    let (bar, mut options) = (
+        ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear),
+        arguments.options(),
+    );
     options.progress = Some(Progress(Arc::new(move |done, all| {
         bar.set_length(all as u64);
         bar.set_position(done as u64);
@@ -53,10 +57,21 @@ pub fn perform(model: &Model, sweep: &Sweep, arguments: &StudyArguments) -> Resu
 
 fn transition(outcome: &Outcome) -> Vec<String> {
     let text = |field| show::field(outcome, field);
-    let others = outcome.fields.iter().filter_map(|(name, _)| Some(format!("{} = {}", name.strip_prefix("at.")?, text(name))));
-    let place = [format!("{} = {}", text("parameter"), text("value"))].into_iter().chain(others).collect::<Vec<_>>().join(", ");
+    let others = outcome
+        .fields
+        .iter()
+        .filter_map(|(name, _)| Some(format!("{} = {}", name.strip_prefix("at.")?, text(name))));
+    let place = [format!("{} = {}", text("parameter"), text("value"))]
+        .into_iter()
+        .chain(others)
+        .collect::<Vec<_>>()
+        .join(", ");
     let way = outcome.text("direction").map(|way| format!("going {way}, ")).unwrap_or_default();
-    vec![format!("{way}{} to {}", text("from"), text("to")), place, format!("between {} and {}", text("low"), text("high"))]
+    vec![
+        format!("{way}{} to {}", text("from"), text("to")),
+        place,
+        format!("between {} and {}", text("low"), text("high")),
+    ]
 }
 
 impl Report {
@@ -68,13 +83,18 @@ impl Report {
         if values.is_empty() || shown.is_empty() {
             return heading;
         }
-        let has_one_measure = shown.iter().all(|field| layout.fields[*field].parts().0 == layout.fields[shown[0]].parts().0);
+        let has_one_measure =
+            shown.iter().all(|field| layout.fields[*field].parts().0 == layout.fields[shown[0]].parts().0);
         let name = |field: &Field| match field.parts() {
             (measure, "value") => measure.to_owned(),
             (_, name) if has_one_measure && shown.len() > 1 => name.into(),
             _ => field.column.name.clone(),
         };
-        let names = layout.axes.iter().map(|(column, _)| column.name.clone()).chain(shown.iter().map(|field| name(&layout.fields[*field])));
+        let names = layout
+            .axes
+            .iter()
+            .map(|(column, _)| column.name.clone())
+            .chain(shown.iter().map(|field| name(&layout.fields[*field])));
         let row = |point: usize| {
             let places = layout.coordinates(point).map(|(column, value)| match &*column.name {
                 "direction" => if value > 0.0 { "up" } else { "down" }.into(),
@@ -83,14 +103,19 @@ impl Report {
             let cell = |place: &usize| match (&layout.fields[*place], values[*place][point]) {
                 _ if values[values.len() - 2][point] > 0.0 => "failed".into(),
                 (_, value) if value.is_nan() => "-".into(),
-                (field, value) => field.label(value).map_or_else(|| quantity(value, &field.column.unit), str::to_owned),
+                (field, value) => {
+                    field.label(value).map_or_else(|| quantity(value, &field.column.unit), str::to_owned)
+                }
             };
             places.chain(shown.iter().map(cell)).collect()
         };
         // Both directions of a value stay together.
-        let ways = if layout.axes.last().is_some_and(|(column, _)| column.name == "direction") { 2 } else { 1 };
+        let ways =
+            if layout.axes.last().is_some_and(|(column, _)| column.name == "direction") { 2 } else { 1 };
         let count = all.min(MOST_ROWS) / ways;
-        let chosen = (0..count).flat_map(|row| (0..ways).map(move |way| ways * (row * (all / ways - 1) / (count - 1).max(1)) + way));
+        let chosen = (0..count).flat_map(|row| {
+            (0..ways).map(move |way| ways * (row * (all / ways - 1) / (count - 1).max(1)) + way)
+        });
         let heading = if all > MOST_ROWS { format!("{MOST_ROWS} of {heading}") } else { heading };
         show::columns(&heading, &[names.collect()].into_iter().chain(chosen.map(row)).collect::<Vec<_>>())
     }
@@ -99,8 +124,15 @@ impl Report {
 impl Answer for Report {
     fn text(&self) -> String {
         let swept = &self.swept;
-        let mut transitions: Vec<_> = swept.transitions.iter().take(MOST_TRANSITIONS).map(transition).collect();
-        transitions.extend(swept.transitions.len().checked_sub(MOST_TRANSITIONS + 1).map(|more| vec![format!("and {} more, which --json lists", more + 1)]));
+        let mut transitions: Vec<_> =
+            swept.transitions.iter().take(MOST_TRANSITIONS).map(transition).collect();
+        transitions.extend(
+            swept
+                .transitions
+                .len()
+                .checked_sub(MOST_TRANSITIONS + 1)
+                .map(|more| vec![format!("and {} more, which --json lists", more + 1)]),
+        );
         let failures: Vec<_> = swept.failures.iter().map(|failure| vec![failure.clone()]).collect();
         show::sections([
             self.title.clone(),
@@ -116,11 +148,17 @@ impl Answer for Report {
         let Swept { layout, values, statistics, .. } = &self.swept;
         let mut measures = json!({});
         for (field, values) in layout.fields.iter().zip(values) {
-            let (measure, name) = field.column.name.strip_prefix("op.").map_or(field.parts(), |signal| ("op", signal));
-            measures[measure][name] = values.iter().map(|value| field.label(*value).map_or(Value::from(*value), Value::from)).collect();
+            let (measure, name) =
+                field.column.name.strip_prefix("op.").map_or(field.parts(), |signal| ("op", signal));
+            measures[measure][name] = values
+                .iter()
+                .map(|value| field.label(*value).map_or(Value::from(*value), Value::from))
+                .collect();
         }
         let own = measures.as_object_mut().and_then(|measures| measures.shift_remove("point"));
-        let axis = |(column, values): &(astable::Column, Vec<f64>)| (column.name.clone(), Value::from((!self.swept.values.is_empty()).then_some(&values[..])));
+        let axis = |(column, values): &(astable::Column, Vec<f64>)| {
+            (column.name.clone(), Value::from((!self.swept.values.is_empty()).then_some(&values[..])))
+        };
         json!({
             "status": if self.is_complete() { "complete" } else { "incomplete" },
             "output": show::path(&self.swept.output),

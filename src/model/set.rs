@@ -224,11 +224,18 @@ impl Model {
         let (item, field) = match target {
             Target::Parameter(index) => {
                 let parameters = super::flatten(self).0.parameters;
-                return parameters.iter().find(|(name, _)| *name == top.params[*index].0.text)?.1.term.constant();
+                return parameters
+                    .iter()
+                    .find(|(name, _)| *name == top.params[*index].0.text)?
+                    .1
+                    .term
+                    .constant();
             }
             Target::Part(index, field) => (&top.parts[*index].1, *field),
             Target::Element(index, field) => (&top.elements[*index].1, *field),
-            Target::Source(index) => (wave(&top.elements[*index].1).filter(|wave| wave.kind() == Kind::Dc)?, "value"),
+            Target::Source(index) => {
+                (wave(&top.elements[*index].1).filter(|wave| wave.kind() == Kind::Dc)?, "value")
+            }
             Target::Projection(index, field) => (&self.network.projections[*index], *field),
             _ => return None,
         };

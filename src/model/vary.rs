@@ -39,14 +39,24 @@ impl Varied {
 
     fn read(model: &Model, text: &Name) -> Result<Self, Mistake> {
         let mistake = |message: String| Mistake::new(text.span, message);
-        let malformed = || mistake("a parameter is varied as NAME=A..B:N, NAME=A..B:N:log or NAME=a,b,c".into());
-        let (name, values) = text.text.split_once('=').filter(|(_, values)| !values.trim().is_empty()).ok_or_else(malformed)?;
+        let malformed =
+            || mistake("a parameter is varied as NAME=A..B:N, NAME=A..B:N:log or NAME=a,b,c".into());
+        let (name, values) = text
+            .text
+            .split_once('=')
+            .filter(|(_, values)| !values.trim().is_empty())
+            .ok_or_else(malformed)?;
         let name = Name::new(name.trim(), text.span);
         let target = model.target(&name)?;
         let (mut unit, mut scratch) = (model.unit_of(&target), Model { study: None, ..model.clone() });
         let mut number = |word: &str| {
-            let value = expr::parse(word, 0, &mut Native).ok().filter(|value| value.literal().is_some_and(f64::is_finite));
-            let value = Expr { span: text.span, ..value.ok_or_else(|| mistake(format!("`{}` is not a number", word.trim())))? };
+            let value = expr::parse(word, 0, &mut Native)
+                .ok()
+                .filter(|value| value.literal().is_some_and(f64::is_finite));
+            let value = Expr {
+                span: text.span,
+                ..value.ok_or_else(|| mistake(format!("`{}` is not a number", word.trim())))?
+            };
             let (number, given) = (value.literal().unwrap_or_default(), value.literal_unit());
             scratch.override_with(&name, Ok(value))?;
             unit = unit.or(given);
@@ -61,7 +71,11 @@ impl Varied {
                     match word.parse::<u128>() {
                         _ if word.eq_ignore_ascii_case("log") && !is_logarithmic => is_logarithmic = true,
                         Ok(given) if count.is_none() => count = Some(given.try_into().unwrap_or(usize::MAX)),
-                        _ => return Err(mistake(format!("expected a whole number of points or `log`, not `{word}`"))),
+                        _ => {
+                            return Err(mistake(format!(
+                                "expected a whole number of points or `log`, not `{word}`"
+                            )));
+                        }
                     }
                 }
                 Spread::Range { ends, count, is_logarithmic }
@@ -125,10 +139,14 @@ impl Spread {
             Self::Range { ends: [from, to], count: Some(1), .. } if from != to => {
                 Some("one point cannot reach both ends of a range".into())
             }
-            Self::Range { ends: [from, to], is_logarithmic: true, .. } if !(to / from).is_normal() || to / from < 0.0 => {
+            Self::Range { ends: [from, to], is_logarithmic: true, .. }
+                if !(to / from).is_normal() || to / from < 0.0 =>
+            {
                 Some("a logarithmic range cannot reach or cross zero".into())
             }
-            Self::Range { ends: [from, to], .. } if !(VALUE_LIMIT as f64 * (from.abs() + to.abs())).is_finite() => {
+            Self::Range { ends: [from, to], .. }
+                if !(VALUE_LIMIT as f64 * (from.abs() + to.abs())).is_finite() =>
+            {
                 Some("this range is too wide to divide".into())
             }
             _ => None,
@@ -144,7 +162,9 @@ impl Model {
     /// Makes a study of that kind the model's own. It keeps the settings that it has if it is one already, and
     /// what it varies unless there are `texts`.
     pub(crate) fn adopt_study(&mut self, kind: Kind, texts: &[String]) -> &mut Item {
-        let mut entry = |text: &String| Name::new(text, Span::new(self.sources.add("--vary", text.as_str().into()), text.len()));
+        let mut entry = |text: &String| {
+            Name::new(text, Span::new(self.sources.add("--vary", text.as_str().into()), text.len()))
+        };
         let given: Vec<Name> = texts.iter().map(&mut entry).collect();
         let own = self.study.take().filter(|study| study.kind() == kind);
         let study = self.study.insert(own.unwrap_or_else(|| Item::new(kind, Span::NONE)));

@@ -100,7 +100,8 @@ impl Plan<'_> {
         listener: &mut dyn Listener,
     ) -> Result<Report, Mistake> {
         let exchange = Exchange::new(threads);
-        let work = |thread, leader| Worker::new(self, exchange.member(thread)).work(steps, weighed, start, leader);
+        let work =
+            |thread, leader| Worker::new(self, exchange.member(thread)).work(steps, weighed, start, leader);
         let leader = Leader {
             listener,
             probes: self.probes.clone(),
@@ -119,7 +120,12 @@ impl Plan<'_> {
         for (other, more) in outcomes {
             report.fault = report.fault.into_iter().chain(other.fault).min();
             report.synapses += other.synapses;
-            report.states.iter_mut().flatten().zip(other.states.into_iter().flatten()).for_each(|(all, more)| all.extend(more));
+            report
+                .states
+                .iter_mut()
+                .flatten()
+                .zip(other.states.into_iter().flatten())
+                .for_each(|(all, more)| all.extend(more));
             report.weights.iter_mut().zip(other.weights).for_each(|(all, more)| all.extend(more));
             tallies
                 .iter_mut()

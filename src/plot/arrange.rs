@@ -54,7 +54,9 @@ impl<'a> Sized<'a> {
                 widest(bars.iter().map(|(name, _)| name)) + 8.0,
                 widest(bars.iter().map(|(_, value)| with_prefix(*value, unit))) + LEGEND_GAP,
             ],
-            Panel::Map { bar, .. } | Panel::Field { legend: Legend::Bar(bar), .. } => [left, colour_bar_width(bar)],
+            Panel::Map { bar, .. } | Panel::Field { legend: Legend::Bar(bar), .. } => {
+                [left, colour_bar_width(bar)]
+            }
             panel => [left, legend_width(&Key::of(panel))],
         }
     }

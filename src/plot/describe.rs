@@ -65,8 +65,9 @@ fn describe_run(result: &ResultFile, asked: &[String], figure: &mut Figure) -> R
             TableKind::AcSweep => vec![choice.bode()?],
             _ if choice.table.layout().outer.is_some() => vec![choice.families(figure)?],
             _ if is_main(&choice) => main.stacks(figure)?,
-            _ => Timeline { traces: Some(choice), populations: &[], rivalries: &[], ..main }
-                .stacks(figure)?,
+            _ => {
+                Timeline { traces: Some(choice), populations: &[], rivalries: &[], ..main }.stacks(figure)?
+            }
         };
         if choices.len() > 1 || kind == TableKind::OperatingPoint {
             let number = choice.table.name().split_once('_').map(|(_, number)| format!(" {number}"));

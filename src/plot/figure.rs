@@ -104,7 +104,12 @@ pub(crate) enum Panel {
         bar: ColourBar,
     },
     /// Colours over stretches of the horizontal axis and of another.
-    Field { y: Axis, spans: [Range<f64>; 2], image: Image, legend: Legend },
+    Field {
+        y: Axis,
+        spans: [Range<f64>; 2],
+        image: Image,
+        legend: Legend,
+    },
 }
 
 impl Panel {

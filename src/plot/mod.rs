@@ -10,12 +10,11 @@ mod choose;
 mod curves;
 mod describe;
 mod diagram;
-mod phase;
-mod sweep;
 mod figure;
 mod font;
 mod histogram;
 mod page;
+mod phase;
 mod png;
 mod raster;
 mod rivalry;
@@ -23,6 +22,7 @@ mod scale;
 mod scene;
 mod stretch;
 mod svg;
+mod sweep;
 #[cfg(test)]
 mod tests;
 mod thin;
@@ -61,14 +61,23 @@ pub fn plot(result: &ResultFile, path: &Path, signals: &[String]) -> Result<Vec<
     draw(result, path, || describe::describe(result, signals))
 }
 
-pub(crate) fn phase_plane(result: &ResultFile, path: &Path, signals: [&str; 2], flow: Flow) -> Result<Vec<PathBuf>> {
+pub(crate) fn phase_plane(
+    result: &ResultFile,
+    path: &Path,
+    signals: [&str; 2],
+    flow: Flow,
+) -> Result<Vec<PathBuf>> {
     draw(result, path, || {
         let mut figure = describe::begin(result);
         phase::describe(result, signals, flow, &mut figure).map(|()| figure)
     })
 }
 
-fn draw(result: &ResultFile, path: &Path, describe: impl FnOnce() -> Result<figure::Figure>) -> Result<Vec<PathBuf>> {
+fn draw(
+    result: &ResultFile,
+    path: &Path,
+    describe: impl FnOnce() -> Result<figure::Figure>,
+) -> Result<Vec<PathBuf>> {
     let format = Format::of(path)?;
     let destination = Destination::replacing(path, &[result.path().to_owned()])?;
     let scene = arrange::arrange(&describe()?);

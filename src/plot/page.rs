@@ -51,7 +51,9 @@ impl<'a> Key<'a> {
                 [Self::Patch(label, BIN_COLOUR)].into_iter().chain(lines.iter().map(Self::Line)).collect()
             }
             Panel::Raster { label, colour, .. } => vec![Self::Patch(label, *colour)],
-            Panel::Field { legend: Legend::Patches(patches), .. } => patches.iter().map(|(label, colour)| Self::Patch(label, *colour)).collect(),
+            Panel::Field { legend: Legend::Patches(patches), .. } => {
+                patches.iter().map(|(label, colour)| Self::Patch(label, *colour)).collect()
+            }
             Panel::Bars(_) | Panel::Map { .. } | Panel::Field { .. } => Vec::new(),
         };
         keys.retain(|key| !key.label().is_empty());
@@ -152,7 +154,9 @@ impl Page {
             let mut run: Vec<Point> = run.iter().map(place).collect();
             run.dedup();
             match run[..] {
-                _ if !matches!(line.style, Style::Solid | Style::Dashed) => run.into_iter().for_each(|centre| self.mark(line, centre, true)),
+                _ if !matches!(line.style, Style::Solid | Style::Dashed) => {
+                    run.into_iter().for_each(|centre| self.mark(line, centre, true))
+                }
                 [] => {}
                 [centre] => self.shapes.push(Shape::Dot { centre, radius: 2.5, colour: line.colour }),
                 _ => runs.push(run),
@@ -165,15 +169,22 @@ impl Page {
         let radius = if line.style == Style::Dots { 2.5 } else { 3.8 };
         self.shapes.push(Shape::Dot { centre, radius, colour: line.colour });
         match line.style {
-            Style::Rings => self.shapes.push(Shape::Dot { centre, radius: radius - LINE_WIDTH, colour: Colour::WHITE }),
+            Style::Rings => {
+                self.shapes.push(Shape::Dot { centre, radius: radius - LINE_WIDTH, colour: Colour::WHITE })
+            }
             Style::Lettered(letters) if has_letters && !letters.is_empty() => {
                 let width = font::width(letters, LABEL_SIZE);
                 let is_free = |at: &Point| {
-                    let overlaps = |text: &Text| (text.at[0] - at[0]).abs() < width + 6.0 && (text.at[1] - at[1] - DROP).abs() < LABEL_SIZE;
+                    let overlaps = |text: &Text| {
+                        (text.at[0] - at[0]).abs() < width + 6.0
+                            && (text.at[1] - at[1] - DROP).abs() < LABEL_SIZE
+                    };
                     !self.shapes.iter().any(|shape| matches!(shape, Shape::Text(text) if overlaps(text)))
                 };
                 let corners = [[1.0, -1.0], [-1.0, -1.0], [1.0, 1.0], [-1.0, 1.0]];
-                let mut places = corners.into_iter().map(|[x, y]| [centre[0] + x * (4.0 + 0.5 * width), centre[1] + y * 9.0]);
+                let mut places = corners
+                    .into_iter()
+                    .map(|[x, y]| [centre[0] + x * (4.0 + 0.5 * width), centre[1] + y * 9.0]);
                 places.find(is_free).inspect(|at| self.label(letters, *at, Anchor::Middle));
             }
             _ => {}
@@ -197,7 +208,9 @@ impl Page {
         for (key, row) in keys.iter().zip(0..) {
             let y = self.top + LEGEND_ROW * (f64::from(row) + 0.5);
             match *key {
-                Key::Line(line @ Line { style: Style::Solid | Style::Dashed, .. }) => self.stroke(line, vec![vec![[start, y], [start + SWATCH, y]]]),
+                Key::Line(line @ Line { style: Style::Solid | Style::Dashed, .. }) => {
+                    self.stroke(line, vec![vec![[start, y], [start + SWATCH, y]]])
+                }
                 Key::Line(line) => self.mark(line, [start + 0.5 * SWATCH, y], false),
                 Key::Patch(_, colour) => self.shapes.push(Shape::Rectangle {
                     corner: [start, y - 6.0],

@@ -3,7 +3,9 @@
 use std::ops::Range;
 
 use super::choose::{self, Choice};
-use super::figure::{Axis, Colour, ColourBar, Extent, Figure, Image, Legend, Line, Panel, Shade, Spacing, Stack, Style};
+use super::figure::{
+    Axis, Colour, ColourBar, Extent, Figure, Image, Legend, Line, Panel, Shade, Spacing, Stack, Style,
+};
 use super::scale::with_prefix;
 use super::thin::{Columns, Thinner};
 use crate::error::{Mistake, Result, Span};
@@ -31,8 +33,12 @@ impl<'a> Dimension<'a> {
         let (column, values) = &layout.axes[place];
         let mut order: Vec<usize> = (0..values.len()).collect();
         order.sort_by(|a, b| values[*a].total_cmp(&values[*b]));
-        let (least, middle, greatest) = (values[order[0]], values[order[order.len() / 2]], values[order[order.len() - 1]]);
-        let is_logarithmic = least > 0.0 && greatest > 8.0 * least && (middle / least).ln() < 0.7 * (greatest / least).ln() && middle < 0.35 * (least + greatest);
+        let (least, middle, greatest) =
+            (values[order[0]], values[order[order.len() / 2]], values[order[order.len() - 1]]);
+        let is_logarithmic = least > 0.0
+            && greatest > 8.0 * least
+            && (middle / least).ln() < 0.7 * (greatest / least).ln()
+            && middle < 0.35 * (least + greatest);
         let spacing = if is_logarithmic { Spacing::Logarithmic } else { Spacing::Linear };
         let axis = Axis { spacing, ..Axis::linear(&column.name, &column.unit) };
         Self { values, axis, order, stride: layout.shape()[place + 1..].iter().product() }
@@ -44,8 +50,11 @@ impl<'a> Dimension<'a> {
 
     /// From halfway to the value before to halfway to the next.
     fn cell(&self, rank: usize) -> Range<f64> {
-        let middle = |one: f64, other: f64| if self.axis.spacing == Spacing::Linear { 0.5 * (one + other) } else { (one * other).sqrt() };
-        let [before, after] = [rank.saturating_sub(1), (rank + 1).min(self.order.len() - 1)].map(|other| middle(self.value(rank), self.value(other)));
+        let middle = |one: f64, other: f64| {
+            if self.axis.spacing == Spacing::Linear { 0.5 * (one + other) } else { (one * other).sqrt() }
+        };
+        let [before, after] = [rank.saturating_sub(1), (rank + 1).min(self.order.len() - 1)]
+            .map(|other| middle(self.value(rank), self.value(other)));
         before..after
     }
 
@@ -58,7 +67,10 @@ impl<'a> Dimension<'a> {
         let warp = |value| self.axis.spacing.warp(value);
         let ends: Vec<f64> = (0..self.order.len()).map(|rank| warp(self.cell(rank).end)).collect();
         let (low, high) = (warp(self.span().start), warp(self.span().end));
-        let rank = |pixel| ends.partition_point(|end| *end < low + (high - low) * (pixel as f64 + 0.5) / count as f64).min(ends.len() - 1);
+        let rank = |pixel| {
+            ends.partition_point(|end| *end < low + (high - low) * (pixel as f64 + 0.5) / count as f64)
+                .min(ends.len() - 1)
+        };
         (0..count).map(|pixel| self.order[rank(pixel)] * self.stride).collect()
     }
 }
@@ -73,13 +85,25 @@ struct Sweep<'a> {
     directions: Vec<(&'static str, usize)>,
 }
 
-pub(super) fn describe(result: &ResultFile, grid: &Grid, asked: &[String], figure: &mut Figure) -> Result<()> {
+pub(super) fn describe(
+    result: &ResultFile,
+    grid: &Grid,
+    asked: &[String],
+    figure: &mut Figure,
+) -> Result<()> {
     let sweep = Sweep::new(grid, figure);
-    let (fields, signals): (Vec<&String>, Vec<&String>) = asked.iter().partition(|name| grid.place(name).is_ok());
-    let chosen = if asked.is_empty() { grid.layout().headline() } else { fields.iter().map(|name| grid.place(name)).collect::<Result<_>>()? };
+    let (fields, signals): (Vec<&String>, Vec<&String>) =
+        asked.iter().partition(|name| grid.place(name).is_ok());
+    let chosen = if asked.is_empty() {
+        grid.layout().headline()
+    } else {
+        fields.iter().map(|name| grid.place(name)).collect::<Result<_>>()?
+    };
     if !sweep.shown.is_empty() && !chosen.is_empty() {
         let stacks = match &sweep.shown[..] {
-            [rows, columns] if rows.values.len() > MOST_LINES => sweep.maps(&chosen, [columns, rows], figure)?,
+            [rows, columns] if rows.values.len() > MOST_LINES => {
+                sweep.maps(&chosen, [columns, rows], figure)?
+            }
             _ => vec![sweep.lines(&chosen, figure)?],
         };
         figure.stacks.extend(stacks.into_iter().filter(|stack| !stack.panels.is_empty()));
@@ -93,7 +117,8 @@ pub(super) fn describe(result: &ResultFile, grid: &Grid, asked: &[String], figur
 impl<'a> Sweep<'a> {
     fn new(grid: &'a Grid, figure: &mut Figure) -> Self {
         let layout = grid.layout();
-        let mut shown: Vec<Dimension> = (0..layout.axes.len()).map(|place| Dimension::new(layout, place)).collect();
+        let mut shown: Vec<Dimension> =
+            (0..layout.axes.len()).map(|place| Dimension::new(layout, place)).collect();
         let directions = match shown.pop_if(|last| last.axis.label == "direction") {
             Some(_) => vec![("up", 0), ("down", 1)],
             None => vec![("", 0)],
@@ -105,7 +130,11 @@ impl<'a> Sweep<'a> {
             None => vec![0],
         };
         for hidden in shown.drain(..shown.len().saturating_sub(2)) {
-            figure.remark(format!("At {} = {}.", hidden.axis.label, with_prefix(hidden.values[0], &hidden.axis.unit)));
+            figure.remark(format!(
+                "At {} = {}.",
+                hidden.axis.label,
+                with_prefix(hidden.values[0], &hidden.axis.unit)
+            ));
         }
         // The first parameter runs across, unless it has few values or the state is carried along the other.
         if directions.len() == 1 && shown.first().is_some_and(|first| first.values.len() > MOST_LINES) {
@@ -116,10 +145,17 @@ impl<'a> Sweep<'a> {
 
     /// The mean and the standard deviation over the trials that have a value; for words, the most common.
     fn summary(&self, field: &Field, values: &[f64], point: usize) -> [f64; 2] {
-        let found = || self.trials.iter().map(|offset| values[point + offset]).filter(|value| !value.is_nan());
+        let found =
+            || self.trials.iter().map(|offset| values[point + offset]).filter(|value| !value.is_nan());
         if !field.labels.is_empty() {
             let votes = |code: &usize| found().filter(|value| *value == *code as f64).count();
-            return [(0..field.labels.len()).filter(|code| votes(code) > 0).max_by_key(votes).map_or(f64::NAN, |code| code as f64), 0.0];
+            return [
+                (0..field.labels.len())
+                    .filter(|code| votes(code) > 0)
+                    .max_by_key(votes)
+                    .map_or(f64::NAN, |code| code as f64),
+                0.0,
+            ];
         }
         let count = found().count() as f64;
         let mean = found().sum::<f64>() / count;
@@ -130,28 +166,50 @@ impl<'a> Sweep<'a> {
     fn family(&self) -> Vec<(String, usize)> {
         let mut members = vec![(String::new(), 0)];
         if let [outer, _] = &self.shown[..] {
-            let member = |place: &usize| (format!("{} = {}", outer.axis.label, with_prefix(outer.values[*place], &outer.axis.unit)), place * outer.stride);
+            let member = |place: &usize| {
+                (
+                    format!("{} = {}", outer.axis.label, with_prefix(outer.values[*place], &outer.axis.unit)),
+                    place * outer.stride,
+                )
+            };
             members = outer.order.iter().map(member).collect();
         }
-        let both = members.iter().flat_map(|member| self.directions.iter().map(move |direction| (member, direction)));
+        let both = members
+            .iter()
+            .flat_map(|member| self.directions.iter().map(move |direction| (member, direction)));
         both.map(|((name, offset), (way, step))| (joined(name, way), offset + step)).collect()
     }
 
     fn lines(&self, chosen: &[usize], figure: &mut Figure) -> Result<Stack> {
-        let (across, family, fields) = (&self.shown[self.shown.len() - 1], self.family(), &self.grid.layout().fields);
+        let (across, family, fields) =
+            (&self.shown[self.shown.len() - 1], self.family(), &self.grid.layout().fields);
         let (mut panels, mut shades) = (Vec::<Panel>::new(), Vec::new());
         for (number, field) in chosen.iter().map(|place| &fields[*place]).enumerate() {
             let values = self.grid.field(&field.column.name)?;
-            let along = |offset: usize| across.order.iter().map(|place| self.summary(field, &values, offset + place * across.stride)).collect::<Vec<_>>();
+            let along = |offset: usize| {
+                across
+                    .order
+                    .iter()
+                    .map(|place| self.summary(field, &values, offset + place * across.stride))
+                    .collect::<Vec<_>>()
+            };
             if field.parts().1 == "regime" && chosen.len() > 1 {
                 if shades.is_empty() {
-                    shades = regimes(field, across, &family.iter().map(|(_, offset)| along(*offset)).collect::<Vec<_>>());
+                    shades = regimes(
+                        field,
+                        across,
+                        &family.iter().map(|(_, offset)| along(*offset)).collect::<Vec<_>>(),
+                    );
                 }
                 continue;
             }
             let (measure, name) = field.parts();
-            let partner = [("max", "min"), ("right_level", "left_level")].into_iter().find(|(second, _)| *second == name);
-            let is_second = partner.is_some_and(|(_, first)| number > 0 && fields[chosen[number - 1]].parts() == (measure, first));
+            let partner = [("max", "min"), ("right_level", "left_level")]
+                .into_iter()
+                .find(|(second, _)| *second == name);
+            let is_second = partner.is_some_and(|(_, first)| {
+                number > 0 && fields[chosen[number - 1]].parts() == (measure, first)
+            });
             let mut new = Vec::new();
             for (member, (label, offset)) in family.iter().enumerate() {
                 let has_pair = matches!(name, "min" | "max" | "left_level" | "right_level");
@@ -164,7 +222,8 @@ impl<'a> Sweep<'a> {
                     y.label = if name == "max" { measure.into() } else { format!("{measure} levels") };
                     lines.extend(new);
                 }
-                _ if new.iter().flat_map(|line| &line.points).all(|[_, value]| value.is_nan()) && chosen.len() > 2 => {}
+                _ if new.iter().flat_map(|line| &line.points).all(|[_, value]| value.is_nan())
+                    && chosen.len() > 2 => {}
                 _ => panels.push(Panel::Curves { y: caption(field), lines: new, shades: Vec::new() }),
             }
         }
@@ -172,7 +231,13 @@ impl<'a> Sweep<'a> {
         choose::limit(&mut panels, MOST_PANELS, count, "measures", figure);
         for (number, panel) in panels.iter_mut().enumerate() {
             let Panel::Curves { shades: own, .. } = panel else { continue };
-            *own = shades.iter().map(|shade: &Shade| Shade { label: if number == 0 { shade.label.clone() } else { String::new() }, ..shade.clone() }).collect();
+            *own = shades
+                .iter()
+                .map(|shade: &Shade| Shade {
+                    label: if number == 0 { shade.label.clone() } else { String::new() },
+                    ..shade.clone()
+                })
+                .collect();
         }
         if self.trials.len() > 1 {
             figure.remark(format!("Means and standard deviations of {} trials.", self.trials.len()));
@@ -180,26 +245,61 @@ impl<'a> Sweep<'a> {
         Ok(Stack::new(across.axis.clone(), panels))
     }
 
-    fn maps(&self, chosen: &[usize], [across, upward]: [&Dimension; 2], figure: &mut Figure) -> Result<Vec<Stack>> {
+    fn maps(
+        &self,
+        chosen: &[usize],
+        [across, upward]: [&Dimension; 2],
+        figure: &mut Figure,
+    ) -> Result<Vec<Stack>> {
         const MOST_MAPS: usize = 2;
         let (columns, rows) = (across.pixels(Image::COLUMNS), upward.pixels(Image::COLUMNS / 2));
-        let mut stacks: Vec<Stack> = self.directions.iter().map(|_| Stack::new(across.axis.clone(), Vec::new())).collect();
+        let mut stacks: Vec<Stack> =
+            self.directions.iter().map(|_| Stack::new(across.axis.clone(), Vec::new())).collect();
         let mut chosen = chosen.to_vec();
         let count = chosen.len();
         choose::limit(&mut chosen, MOST_MAPS, count, "measures", figure);
         for field in chosen.iter().map(|place| &self.grid.layout().fields[*place]) {
             let values = self.grid.field(&field.column.name)?;
             for (stack, (way, offset)) in stacks.iter_mut().zip(&self.directions) {
-                let cells: Vec<f64> = rows.iter().rev().flat_map(|row| columns.iter().map(move |column| offset + row + column)).map(|point| self.summary(field, &values, point)[0]).collect();
-                let bar = ColourBar { axis: caption(field), extent: Extent::EMPTY.with(cells.iter().copied()), signed: false };
-                let of_word = |code: f64| if code.is_nan() { UNTOLD } else { regime_colour(code as usize, 0.35) };
-                let colour = |value: f64| if field.labels.is_empty() { bar.colour(value) } else { of_word(value) };
-                let image = Image { columns: columns.len(), cells: cells.iter().map(|value| colour(*value)).collect() };
-                let words = (0..).map(f64::from).zip(&field.labels).map(|(code, word)| (word.replace('_', " "), of_word(code)));
-                let patches = words.chain([("undetermined".into(), UNTOLD)]).filter(|(_, colour)| image.cells.contains(colour)).collect();
-                let legend = if field.labels.is_empty() && bar.extent.low <= bar.extent.high { Legend::Bar(bar) } else { Legend::Patches(patches) };
+                let cells: Vec<f64> = rows
+                    .iter()
+                    .rev()
+                    .flat_map(|row| columns.iter().map(move |column| offset + row + column))
+                    .map(|point| self.summary(field, &values, point)[0])
+                    .collect();
+                let bar = ColourBar {
+                    axis: caption(field),
+                    extent: Extent::EMPTY.with(cells.iter().copied()),
+                    signed: false,
+                };
+                let of_word =
+                    |code: f64| if code.is_nan() { UNTOLD } else { regime_colour(code as usize, 0.35) };
+                let colour =
+                    |value: f64| if field.labels.is_empty() { bar.colour(value) } else { of_word(value) };
+                let image = Image {
+                    columns: columns.len(),
+                    cells: cells.iter().map(|value| colour(*value)).collect(),
+                };
+                let words = (0..)
+                    .map(f64::from)
+                    .zip(&field.labels)
+                    .map(|(code, word)| (word.replace('_', " "), of_word(code)));
+                let patches = words
+                    .chain([("undetermined".into(), UNTOLD)])
+                    .filter(|(_, colour)| image.cells.contains(colour))
+                    .collect();
+                let legend = if field.labels.is_empty() && bar.extent.low <= bar.extent.high {
+                    Legend::Bar(bar)
+                } else {
+                    Legend::Patches(patches)
+                };
                 stack.heading = (!way.is_empty()).then(|| format!("With {} going {way}", across.axis.label));
-                stack.panels.push(Panel::Field { y: upward.axis.clone(), spans: [across.span(), upward.span()], image, legend });
+                stack.panels.push(Panel::Field {
+                    y: upward.axis.clone(),
+                    spans: [across.span(), upward.span()],
+                    image,
+                    legend,
+                });
             }
         }
         Ok(stacks)
@@ -223,7 +323,10 @@ fn regime_colour(code: usize, paleness: f64) -> Colour {
 fn regimes(field: &Field, across: &Dimension, family: &[Vec<[f64; 2]>]) -> Vec<Shade> {
     let shade = |(code, label): (usize, &String)| {
         let mut spans: Vec<Range<f64>> = Vec::new();
-        for cell in (0..across.order.len()).filter(|rank| family.iter().all(|line| line[*rank][0] == code as f64)).map(|rank| across.cell(rank)) {
+        for cell in (0..across.order.len())
+            .filter(|rank| family.iter().all(|line| line[*rank][0] == code as f64))
+            .map(|rank| across.cell(rank))
+        {
             match spans.last_mut().filter(|last| last.end == cell.start) {
                 Some(last) => last.end = cell.end,
                 None => spans.push(cell),
@@ -235,9 +338,16 @@ fn regimes(field: &Field, across: &Dimension, family: &[Vec<[f64; 2]>]) -> Vec<S
 }
 
 /// The spread, the means, and a dot at each if they are few.
-fn curve(across: &Dimension, summaries: &[[f64; 2]], label: String, colour: Colour, is_dashed: bool) -> Vec<Line> {
+fn curve(
+    across: &Dimension,
+    summaries: &[[f64; 2]],
+    label: String,
+    colour: Colour,
+    is_dashed: bool,
+) -> Vec<Line> {
     let (spacing, span) = (across.axis.spacing, across.span());
-    let columns = Columns::new(spacing, Extent::EMPTY.with([span.start, span.end].map(|end| spacing.warp(end))));
+    let columns =
+        Columns::new(spacing, Extent::EMPTY.with([span.start, span.end].map(|end| spacing.warp(end))));
     let (mut means, mut bars) = (Thinner::default(), Vec::new());
     for (rank, [mean, deviation]) in summaries.iter().enumerate() {
         let x = across.value(rank);
@@ -250,7 +360,10 @@ fn curve(across: &Dimension, summaries: &[[f64; 2]], label: String, colour: Colo
     let dots = if summaries.len() <= FEW_POINTS { means.clone() } else { Vec::new() };
     vec![
         Line::solid(String::new(), colour.towards(Colour::WHITE, 0.55), bars),
-        Line { style: if is_dashed { Style::Dashed } else { Style::Solid }, ..Line::solid(label, colour, means) },
+        Line {
+            style: if is_dashed { Style::Dashed } else { Style::Solid },
+            ..Line::solid(label, colour, means)
+        },
         Line { style: Style::Dots, ..Line::solid(String::new(), colour, dots) },
     ]
 }
@@ -263,24 +376,41 @@ fn kept(result: &ResultFile, grid: &Grid, asked: &[&String], figure: &mut Figure
     for number in 0..count {
         let share = number as f64 / (count - 1).max(1) as f64;
         let point = (share * (layout.points() - 1) as f64).round() as usize;
-        let places = layout.coordinates(point).map(|(column, value)| format!("{} = {}", column.name, with_prefix(value, &column.unit)));
+        let places = layout
+            .coordinates(point)
+            .map(|(column, value)| format!("{} = {}", column.name, with_prefix(value, &column.unit)));
         let label = places.collect::<Vec<_>>().join(", ");
-        for table in result.kept_tables(point)?.iter().filter(|table| table.rows() > 1 && table.layout().outer.is_none()) {
+        for table in result
+            .kept_tables(point)?
+            .iter()
+            .filter(|table| table.rows() > 1 && table.layout().outer.is_none())
+        {
             let names = table.layout().signals.iter().map(|column| &column.name);
             known.extend(names.clone().cloned());
             // The last nodes of a deck are more often its outputs than the first.
-            let wanted: Vec<&String> = if asked.is_empty() { names.rev().take(2).rev().collect() } else { asked.to_vec() };
+            let wanted: Vec<&String> =
+                if asked.is_empty() { names.rev().take(2).rev().collect() } else { asked.to_vec() };
             for (name, signal) in wanted.into_iter().filter_map(|name| Some((name, table.place(name)?))) {
-                let (choice, kind) = (Choice { table, signals: vec![signal], arrays: Vec::new() }, table.layout().kind);
-                let mut stack = if kind == TableKind::AcSweep { choice.bode()? } else { choice.curves(0..table.rows())? };
+                let (choice, kind) =
+                    (Choice { table, signals: vec![signal], arrays: Vec::new() }, table.layout().kind);
+                let mut stack = if kind == TableKind::AcSweep {
+                    choice.bode()?
+                } else {
+                    choice.curves(0..table.rows())?
+                };
                 for line in stack.panels.iter_mut().flat_map(Panel::lines_mut).flatten() {
                     (line.label, line.colour) = (label.clone(), Colour::ordered(share));
                 }
                 let heading = format!("{}: {name}", kind.title());
                 match stacks.iter_mut().find(|(known, _)| *known == heading) {
-                    Some((_, first)) => first.panels.iter_mut().zip(&mut stack.panels).for_each(|(all, one)| {
-                        all.lines_mut().zip(one.lines_mut()).into_iter().for_each(|(all, one)| all.append(one));
-                    }),
+                    Some((_, first)) => {
+                        first.panels.iter_mut().zip(&mut stack.panels).for_each(|(all, one)| {
+                            all.lines_mut()
+                                .zip(one.lines_mut())
+                                .into_iter()
+                                .for_each(|(all, one)| all.append(one));
+                        })
+                    }
                     None => stacks.push((heading, stack)),
                 }
             }
@@ -289,11 +419,15 @@ fn kept(result: &ResultFile, grid: &Grid, asked: &[&String], figure: &mut Figure
     if let Some(name) = asked.iter().find(|name| !known.contains(name)) {
         known.sort();
         known.dedup();
-        return Err(Mistake::new(Span::NONE, format!("the sweep has no field or signal `{name}`")).suggest(name, known.iter().map(String::as_str)).into());
+        return Err(Mistake::new(Span::NONE, format!("the sweep has no field or signal `{name}`"))
+            .suggest(name, known.iter().map(String::as_str))
+            .into());
     }
     if !stacks.is_empty() && count < layout.points() {
         figure.remark(format!("Showing the traces of {count} of {} points.", layout.points()));
     }
-    figure.stacks.extend(stacks.into_iter().map(|(heading, stack)| Stack { heading: Some(heading), ..stack }));
+    figure
+        .stacks
+        .extend(stacks.into_iter().map(|(heading, stack)| Stack { heading: Some(heading), ..stack }));
     Ok(())
 }

@@ -91,7 +91,10 @@ impl Course {
             pace: Pace::new(task.duration, task.longest_step),
             latches: Latches::new(task.latches.clone()),
             resets: Resets::new(task.resets.clone(), task.latches.len()),
-            lookout: Lookout::new(task.duration, task.start == Start::Resumed || (task.start == Start::Rest && task.holds.is_empty())),
+            lookout: Lookout::new(
+                task.duration,
+                task.start == Start::Resumed || (task.start == Start::Rest && task.holds.is_empty()),
+            ),
             newton: Newton::default(),
             statistics: Statistics::default(),
             ending: None,

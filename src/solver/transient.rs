@@ -171,7 +171,10 @@ impl<L: Lanes> Transient<'_, L> {
                 conclude(course, outcome);
             }
         }
-        courses.iter_mut().enumerate().for_each(|(lane, course)| self.stepper.state.read_lane(lane, &mut course.state));
+        courses
+            .iter_mut()
+            .enumerate()
+            .for_each(|(lane, course)| self.stepper.state.read_lane(lane, &mut course.state));
     }
 
     /// A lane that the pivots have ceased to suit gets new ones if it is alone, and else leaves the batch.

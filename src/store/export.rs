@@ -21,11 +21,17 @@ pub(super) fn export(result: &ResultFile, path: &Path) -> Result<Vec<PathBuf>> {
     };
     if result.tables().iter().all(|table| table.rows() == 0) {
         let stored = result.path().display();
-        let held = [("spikes", !result.spikes().is_empty()), ("a sweep", result.sweep().is_some()), ("branches", !result.branches().is_empty())];
+        let held = [
+            ("spikes", !result.spikes().is_empty()),
+            ("a sweep", result.sweep().is_some()),
+            ("branches", !result.branches().is_empty()),
+        ];
         match held.into_iter().find(|(_, is_held)| *is_held) {
             None => return Err(Error::input(format!("{stored} holds no values to export"))),
             Some((what, _)) if extension(path) == "raw" => {
-                return Err(Error::input(format!("{stored} holds only {what}, which a rawfile cannot; use .csv")));
+                return Err(Error::input(format!(
+                    "{stored} holds only {what}, which a rawfile cannot; use .csv"
+                )));
             }
             Some(_) => {}
         }
@@ -155,14 +161,21 @@ fn number_cell(value: f64) -> String {
 }
 
 fn grid_csv(grid: &Grid, file: &mut CsvFile, path: &Path) -> Result<()> {
-    let (layout, mut writer, fail) = (grid.layout(), csv::Writer::from_writer(file), |cause| Error::write(path, cause));
-    let columns = layout.axes.iter().map(|(column, _)| column).chain(layout.fields.iter().map(|field| &field.column));
+    let (layout, mut writer, fail) =
+        (grid.layout(), csv::Writer::from_writer(file), |cause| Error::write(path, cause));
+    let columns =
+        layout.axes.iter().map(|(column, _)| column).chain(layout.fields.iter().map(|field| &field.column));
     writer.write_record(columns.map(|column| heading(column, ""))).map_err(fail)?;
     for block in grid.blocks() {
-        let values: Vec<Vec<f64>> = (0..layout.fields.len()).map(|field| grid.read(field, &block)).collect::<Result<_>>()?;
+        let values: Vec<Vec<f64>> =
+            (0..layout.fields.len()).map(|field| grid.read(field, &block)).collect::<Result<_>>()?;
         for (row, point) in block.enumerate() {
-            let fields = layout.fields.iter().zip(&values).map(|(field, values)| field.label(values[row]).map_or_else(|| number_cell(values[row]), guarded));
-            writer.write_record(layout.coordinates(point).map(|(_, value)| number_cell(value)).chain(fields)).map_err(fail)?;
+            let fields = layout.fields.iter().zip(&values).map(|(field, values)| {
+                field.label(values[row]).map_or_else(|| number_cell(values[row]), guarded)
+            });
+            writer
+                .write_record(layout.coordinates(point).map(|(_, value)| number_cell(value)).chain(fields))
+                .map_err(fail)?;
         }
     }
     writer.flush().map_err(|cause| fail(cause.into()))
@@ -182,7 +195,8 @@ fn outcomes_csv(outcomes: &[Outcome], file: &mut CsvFile) -> csv::Result<()> {
     for outcome in outcomes {
         let columns = outcome.series.first().map_or(&[][..], |series| &series.columns);
         let mut fixed = vec![(0, guarded(&outcome.name))];
-        for (name, reading) in outcome.fields.iter().filter(|(name, _)| columns.is_empty() || name == "kind") {
+        for (name, reading) in outcome.fields.iter().filter(|(name, _)| columns.is_empty() || name == "kind")
+        {
             fixed.push(match reading {
                 Reading::Number { value, unit } => (place(name, unit), number_cell(*value)),
                 Reading::Count(count) => (place(name, ""), count.to_string()),
@@ -191,7 +205,8 @@ fn outcomes_csv(outcomes: &[Outcome], file: &mut CsvFile) -> csv::Result<()> {
         }
         let places: Vec<usize> = columns.iter().map(|(name, unit, _)| place(name, unit)).collect();
         for row in 0..columns.first().map_or(1, |(.., values)| values.len()) {
-            let own = places.iter().zip(columns).map(|(place, (.., values))| (*place, number_cell(values[row])));
+            let own =
+                places.iter().zip(columns).map(|(place, (.., values))| (*place, number_cell(values[row])));
             rows.push(fixed.iter().cloned().chain(own).collect::<Vec<_>>());
         }
     }

@@ -67,7 +67,8 @@ impl GridLayout {
 
     /// The places of the fields that say the most, for a table or a figure.
     pub fn headline(&self) -> Vec<usize> {
-        let has = |measure: &str, field: &str| self.fields.iter().any(|other| other.parts() == (measure, field));
+        let has =
+            |measure: &str, field: &str| self.fields.iter().any(|other| other.parts() == (measure, field));
         let is_telling = |place: &usize| match self.fields[*place].parts() {
             _ if self.fields[*place].column.name.starts_with("op.") => true,
             (_, "regime" | "value" | "period" | "min" | "max" | "left_level" | "right_level") => true,
@@ -121,7 +122,12 @@ impl<S: Sink> GridStream<S> {
         for (column, values) in &layout.axes {
             members.scale(column, |sink, path| sink.contiguous(path, &[values.len()], Data::Real(values)))?;
         }
-        let create = |field: &Field| Ok((members.signal(&field.column, |sink, path| sink.chunked(path, &chunking, Data::Real(&[])))?, Vec::new()));
+        let create = |field: &Field| {
+            Ok((
+                members.signal(&field.column, |sink, path| sink.chunked(path, &chunking, Data::Real(&[])))?,
+                Vec::new(),
+            ))
+        };
         let fields = layout.fields.iter().map(create).collect::<Fallible<_>>()?;
         Ok(Self { wanted: layout.block(0)[1].iter().product(), layout, chunking, fields, stored: 0 })
     }
@@ -133,7 +139,8 @@ impl<S: Sink> GridStream<S> {
 
     fn spill(&mut self, sink: &mut S) -> Fallible {
         let chunk = &self.chunking.chunk;
-        let place: Vec<usize> = self.layout.indices(self.stored).iter().zip(chunk).map(|(index, size)| index / size).collect();
+        let place: Vec<usize> =
+            self.layout.indices(self.stored).iter().zip(chunk).map(|(index, size)| index / size).collect();
         for (dataset, values) in &mut self.fields {
             values.resize(chunk.iter().product(), f64::NAN);
             sink.write_chunk(dataset, &self.chunking, &place, Data::Real(values))?;
@@ -149,8 +156,14 @@ impl<S: Sink> GridStream<S> {
         if self.stored == 0 || !self.fields[0].1.is_empty() {
             self.spill(sink)?;
         }
-        for ((dataset, _), field) in self.fields.iter().zip(fields).filter(|(_, field)| !field.labels.is_empty()) {
-            sink.label(dataset, LABELS, &Value::Texts(field.labels.iter().map(|label| storable(label)).collect()))?;
+        for ((dataset, _), field) in
+            self.fields.iter().zip(fields).filter(|(_, field)| !field.labels.is_empty())
+        {
+            sink.label(
+                dataset,
+                LABELS,
+                &Value::Texts(field.labels.iter().map(|label| storable(label)).collect()),
+            )?;
         }
         Ok(())
     }
@@ -175,7 +188,11 @@ impl Grid {
             if member.shape != layout.shape() || member.shape.is_empty() {
                 return Err(member.misfit());
             }
-            let labels = if let Some(Value::Texts(labels)) = member.attributes.get(LABELS) { labels.clone() } else { Vec::new() };
+            let labels = if let Some(Value::Texts(labels)) = member.attributes.get(LABELS) {
+                labels.clone()
+            } else {
+                Vec::new()
+            };
             layout.fields.push(Field { column: member.column, labels });
             paths.push(member.path);
         }
@@ -190,7 +207,9 @@ impl Grid {
     /// The place in [`GridLayout::fields`] of the field of that name.
     pub fn place(&self, name: &str) -> Result<usize> {
         let names = || self.layout.fields.iter().map(|field| field.column.name.as_str());
-        let unknown = || Mistake::new(Span::NONE, format!("the sweep has no field `{name}`")).suggest(name, names()).into();
+        let unknown = || {
+            Mistake::new(Span::NONE, format!("the sweep has no field `{name}`")).suggest(name, names()).into()
+        };
         names().position(|known| known == name).ok_or_else(unknown)
     }
 
@@ -203,13 +222,18 @@ impl Grid {
 
     /// Runs of points that cover the grid.
     pub(crate) fn blocks(&self) -> impl Iterator<Item = Range<usize>> {
-        let from = |start: usize| (start < self.layout.points()).then(|| start..start + self.layout.block(start)[1].iter().product::<usize>());
+        let from = |start: usize| {
+            (start < self.layout.points())
+                .then(|| start..start + self.layout.block(start)[1].iter().product::<usize>())
+        };
         std::iter::successors(from(0), move |last| from(last.end))
     }
 
     /// One of the [`blocks`](Self::blocks) of a field.
     pub(crate) fn read(&self, field: usize, block: &Range<usize>) -> Result<Vec<f64>> {
         let [start, count] = self.layout.block(block.start);
-        self.source.read(&self.paths[field], &start, &count, false).map_err(|cause| Error::read(&self.file, cause))
+        self.source
+            .read(&self.paths[field], &start, &count, false)
+            .map_err(|cause| Error::read(&self.file, cause))
     }
 }

@@ -170,7 +170,11 @@ impl ResultFile {
             let kind = TableKind::of_group(group).filter(|_| own == number)?;
             Some(Table::open(self.path.clone(), self.source.clone(), format!("{KEPT}/{name}"), kind))
         };
-        self.kept.iter().filter_map(open).collect::<Fallible<_>>().map_err(|cause| Error::read(&self.path, cause))
+        self.kept
+            .iter()
+            .filter_map(open)
+            .collect::<Fallible<_>>()
+            .map_err(|cause| Error::read(&self.path, cause))
     }
 
     /// The branches of a bifurcation diagram.

@@ -34,7 +34,12 @@ pub(super) struct SpikeStream<S: Sink> {
 }
 
 impl<S: Sink> SpikeStream<S> {
-    pub fn begin(sink: &mut S, parent: &str, populations: &[(String, usize)], span: Range<f64>) -> Fallible<Vec<Self>> {
+    pub fn begin(
+        sink: &mut S,
+        parent: &str,
+        populations: &[(String, usize)],
+        span: Range<f64>,
+    ) -> Fallible<Vec<Self>> {
         if !populations.is_empty() {
             sink.group(parent)?;
         }

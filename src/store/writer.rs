@@ -90,17 +90,23 @@ impl<S: Sink> Writer<S> {
     fn end_run(&mut self) -> Result<()> {
         self.end_table()?;
         self.kinds.clear();
-        self.attempt(|Self { sink, spikes, .. }| spikes.drain(..).try_for_each(|population| population.end(sink)))
+        self.attempt(|Self { sink, spikes, .. }| {
+            spikes.drain(..).try_for_each(|population| population.end(sink))
+        })
     }
 
     /// The tables and spikes that follow are those of one point of a sweep.
     pub fn enter_point(&mut self, point: usize) -> Result<()> {
         self.end_run()?;
-        self.attempt(|writer| if writer.point.replace(point).is_none() { writer.sink.group(KEPT) } else { Ok(()) })
+        self.attempt(
+            |writer| if writer.point.replace(point).is_none() { writer.sink.group(KEPT) } else { Ok(()) },
+        )
     }
 
     pub fn begin_grid(&mut self, layout: GridLayout) -> Result<()> {
-        self.attempt(|Self { sink, grid, compress, .. }| GridStream::new(sink, layout, *compress).map(|new| *grid = Some(new)))
+        self.attempt(|Self { sink, grid, compress, .. }| {
+            GridStream::new(sink, layout, *compress).map(|new| *grid = Some(new))
+        })
     }
 
     /// Adds the fields of the next point.
@@ -120,7 +126,8 @@ impl<S: Sink> Writer<S> {
     /// Starts a table whose rows hold the signals and then each array. An array of no neurons is left out.
     pub fn begin_traces(&mut self, layout: TableLayout, arrays: Vec<Array>) -> Result<()> {
         self.end_table()?;
-        let group = self.path(&layout.kind.group(self.kinds.iter().filter(|kind| **kind == layout.kind).count()));
+        let group =
+            self.path(&layout.kind.group(self.kinds.iter().filter(|kind| **kind == layout.kind).count()));
         self.kinds.push(layout.kind);
         self.axis_offset = 0.0;
         self.attempt(|writer| {
@@ -201,6 +208,7 @@ impl<S: Sink> Writer<S> {
             sink.close()
         };
         close().map_err(|cause| Error::write(destination.path(), cause))?;
-        if let Status::Complete | Status::Incomplete = status { destination } else { destination.partial() }.commit()
+        if let Status::Complete | Status::Incomplete = status { destination } else { destination.partial() }
+            .commit()
     }
 }

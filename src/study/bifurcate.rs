@@ -43,9 +43,16 @@ fn interval(varied: Varied) -> Result<Interval, Mistake> {
     match varied.spread {
         Spread::Range { ends: [from, to], count: None, is_logarithmic } => {
             let ends = [from.min(to), from.max(to)];
-            Ok(Interval { ends, is_logarithmic: is_logarithmic || (ends[0] > 0.0 && ends[1] > WIDE * ends[0]), varied })
+            Ok(Interval {
+                ends,
+                is_logarithmic: is_logarithmic || (ends[0] > 0.0 && ends[1] > WIDE * ends[0]),
+                varied,
+            })
         }
-        _ => Err(Mistake::new(varied.name.span, "branches are followed over a range, NAME=A..B, which needs no number of points")),
+        _ => Err(Mistake::new(
+            varied.name.span,
+            "branches are followed over a range, NAME=A..B, which needs no number of points",
+        )),
     }
 }
 
@@ -62,20 +69,33 @@ impl Model {
     /// ```
     pub fn bifurcate(&self, vary: &[impl AsRef<str>], options: &RunOptions) -> Result<Bifurcations> {
         let (started, mut model) = (Instant::now(), self.clone());
-        model.adopt_study(schema::Kind::Bifurcation, &vary.iter().map(|text| text.as_ref().into()).collect::<Vec<_>>());
+        model.adopt_study(
+            schema::Kind::Bifurcation,
+            &vary.iter().map(|text| text.as_ref().into()).collect::<Vec<_>>(),
+        );
         let reject = |mistakes| model.sources.reject(mistakes);
-        let ranges: Vec<Interval> = model.varied().map_err(reject)?.into_iter().map(interval).collect::<Result<_, _>>().map_err(|mistake| reject(vec![mistake]))?;
+        let ranges: Vec<Interval> = model
+            .varied()
+            .map_err(reject)?
+            .into_iter()
+            .map(interval)
+            .collect::<Result<_, _>>()
+            .map_err(|mistake| reject(vec![mistake]))?;
         if !(1..=2).contains(&ranges.len()) {
-            return Err(Error::input("branches are followed through one or two parameters, such as `--vary rf=1k..400k`"));
+            return Err(Error::input(
+                "branches are followed through one or two parameters, such as `--vary rf=1k..400k`",
+            ));
         }
-        let home = [0, 1].map(|which| ranges.get(which).and_then(|range| own_share(&model, range)).unwrap_or(0.5));
+        let home =
+            [0, 1].map(|which| ranges.get(which).and_then(|range| own_share(&model, range)).unwrap_or(0.5));
         let family = Variants::new(&model, ranges, options);
         let (signals, mut notes) = survey(&family, home)?;
         let mut writer = output::open(&model, options)?;
         let diagram = bifurcation::explore(&family, home, family.ranges.len() > 1).unwrap_or_default();
 
         let teller = Teller { ranges: &family.ranges, signals };
-        let branches: Vec<Outcome> = diagram.branches.iter().enumerate().map(|(index, branch)| teller.branch(index, branch)).collect();
+        let branches: Vec<Outcome> =
+            diagram.branches.iter().enumerate().map(|(index, branch)| teller.branch(index, branch)).collect();
         let mut specials: Vec<&Special> = diagram.points.iter().collect();
         specials.sort_by(|a, b| a.sample.place[0].total_cmp(&b.sample.place[0]));
         let mut points = Vec::new();
@@ -85,8 +105,14 @@ impl Model {
                 Err(note) => notes.push(note),
             }
         }
-        notes.extend(diagram.branches.iter().enumerate().flat_map(|(index, branch)| teller.endings(index, branch)));
-        notes.extend(diagram.is_cut_short.then(|| format!("there are more branches than these {}; narrow the range", branches.len())));
+        notes.extend(
+            diagram.branches.iter().enumerate().flat_map(|(index, branch)| teller.endings(index, branch)),
+        );
+        notes.extend(
+            diagram
+                .is_cut_short
+                .then(|| format!("there are more branches than these {}; narrow the range", branches.len())),
+        );
         notes.extend(branches.is_empty().then(|| "no equilibrium or cycle was found that stands alone; a conserved quantity makes a continuum of them".into()));
         notes.dedup();
         for (section, outcomes) in [(Section::Branches, &branches), (Section::Bifurcations, &points)] {
@@ -116,12 +142,17 @@ fn survey(family: &Variants, home: bifurcation::Place) -> Result<(Vec<Column>, V
             return Err(checked.reject(obstacle.clone()));
         }
         if !(1..=UNKNOWN_LIMIT).contains(&assembly.size()) {
-            return Err(Error::input(format!("branches are followed for 1 to {UNKNOWN_LIMIT} unknowns, and this model has {}", assembly.size())));
+            return Err(Error::input(format!(
+                "branches are followed for 1 to {UNKNOWN_LIMIT} unknowns, and this model has {}",
+                assembly.size()
+            )));
         }
         let probes = family::probes(checked);
         let mut notes = checked.model.notes.clone();
         if checked.assemble(&probes, &[])?.equations().layout().is_driven {
-            notes.push("whatever changes with time is held as it is at the start, and noise at its mean".into());
+            notes.push(
+                "whatever changes with time is held as it is at the start, and noise at its mean".into(),
+            );
         }
         Ok((probes.iter().map(|probe| Column::new(&probe.name.text, probe.unit())).collect(), notes))
     };
@@ -136,7 +167,9 @@ struct Teller<'a> {
 
 impl Teller<'_> {
     fn place(&self, sample: &Sample, parameters: usize) -> String {
-        let value = |(range, share): (&Interval, f64)| format!("{} = {}", range.varied.name.text, quantity(range.value(share), &range.varied.symbol()));
+        let value = |(range, share): (&Interval, f64)| {
+            format!("{} = {}", range.varied.name.text, quantity(range.value(share), &range.varied.symbol()))
+        };
         self.ranges.iter().zip(sample.place).take(parameters).map(value).collect::<Vec<_>>().join(", ")
     }
 
@@ -148,12 +181,21 @@ impl Teller<'_> {
             Sort::Fold => ("fold", "eigenvalue"),
         };
         let [start, end] = endings.map(|ending| words(ending).0);
-        let mut outcome = Outcome::new(&(index + 1).to_string()).with_text("kind", kind).with_text("start", start).with_text("end", end);
+        let mut outcome = Outcome::new(&(index + 1).to_string())
+            .with_text("kind", kind)
+            .with_text("start", start)
+            .with_text("end", end);
         let mut series = Series::new("point");
         for (which, (range, field)) in self.ranges.iter().zip(["parameter", "second_parameter"]).enumerate() {
             let spacing = if range.is_logarithmic { "log" } else { "linear" };
-            outcome = outcome.with_text(field, &range.varied.name.text).with_text(&format!("{field}_spacing"), spacing);
-            series = series.with_column(&range.varied.name.text, &range.varied.symbol(), samples.iter().map(|sample| range.value(sample.place[which])));
+            outcome = outcome
+                .with_text(field, &range.varied.name.text)
+                .with_text(&format!("{field}_spacing"), spacing);
+            series = series.with_column(
+                &range.varied.name.text,
+                &range.varied.symbol(),
+                samples.iter().map(|sample| range.value(sample.place[which])),
+            );
         }
         series = series
             .with_column("stable", "", samples.iter().map(|sample| f64::from(sample.unstable == 0)))
@@ -162,21 +204,41 @@ impl Teller<'_> {
             series = series.with_column("period", "s", samples.iter().map(|sample| sample.period));
         }
         let modes = samples.iter().map(|sample| sample.spectrum.len()).max().unwrap_or(0).min(STORED_MODES);
-        for (number, (part, name)) in (0..modes).flat_map(|number| [(number, (0, "real")), (number, (1, "imag"))]) {
-            let value = |sample: &Sample| sample.spectrum.get(number).map_or(f64::NAN, |value| [value.re, value.im][part]);
-            series = series.with_column(&format!("{mode}_{}.{name}", number + 1), if *sort == Sort::Cycles { "" } else { "1/s" }, samples.iter().map(value));
+        for (number, (part, name)) in
+            (0..modes).flat_map(|number| [(number, (0, "real")), (number, (1, "imag"))])
+        {
+            let value = |sample: &Sample| {
+                sample.spectrum.get(number).map_or(f64::NAN, |value| [value.re, value.im][part])
+            };
+            series = series.with_column(
+                &format!("{mode}_{}.{name}", number + 1),
+                if *sort == Sort::Cycles { "" } else { "1/s" },
+                samples.iter().map(value),
+            );
         }
         for (signal, Column { name, unit }) in self.signals.iter().enumerate() {
-            for (side, suffix) in if *sort == Sort::Cycles { &[".min", ".max"][..] } else { &[""] }.iter().enumerate() {
-                series = series.with_column(&format!("{name}{suffix}"), unit, samples.iter().map(|sample| sample.signals[signal][side]));
+            for (side, suffix) in
+                if *sort == Sort::Cycles { &[".min", ".max"][..] } else { &[""] }.iter().enumerate()
+            {
+                series = series.with_column(
+                    &format!("{name}{suffix}"),
+                    unit,
+                    samples.iter().map(|sample| sample.signals[signal][side]),
+                );
             }
         }
         outcome.with_count("signals", self.signals.len()).with_series(series)
     }
 
     /// What is no bifurcation of a smooth system becomes a note.
-    fn point(&self, earlier: usize, Special { kind, branch, sample, criticality }: &Special, sort: Sort) -> Result<Outcome, String> {
-        let place = || format!("at {}, the stability of branch {} changes", self.place(sample, 1), branch + 1);
+    fn point(
+        &self,
+        earlier: usize,
+        Special { kind, branch, sample, criticality }: &Special,
+        sort: Sort,
+    ) -> Result<Outcome, String> {
+        let place =
+            || format!("at {}, the stability of branch {} changes", self.place(sample, 1), branch + 1);
         let name = match kind {
             Kind::Hopf => "hopf",
             Kind::Fold => "fold",
@@ -185,28 +247,48 @@ impl Teller<'_> {
             Kind::PeriodDoubling => "period_doubling",
             Kind::Torus => "torus",
             Kind::Infinity => {
-                return Err(format!("{} through infinity, as when a loop with nothing to delay it reaches a gain of one; a stray capacitance would show what happens", place()));
+                return Err(format!(
+                    "{} through infinity, as when a loop with nothing to delay it reaches a gain of one; a stray capacitance would show what happens",
+                    place()
+                ));
             }
             Kind::Corner => return Err(format!("{} abruptly, at a corner of the equations", place())),
         };
         let range = &self.ranges[0];
-        let mut outcome = Outcome::new(&(earlier + 1).to_string()).with_text("kind", name).with_number("value", range.value(sample.place[0]), &range.varied.symbol());
+        let mut outcome = Outcome::new(&(earlier + 1).to_string()).with_text("kind", name).with_number(
+            "value",
+            range.value(sample.place[0]),
+            &range.varied.symbol(),
+        );
         if !sample.period.is_nan() {
-            outcome = outcome.with_number("frequency", sample.period.recip(), "Hz").with_number("period", sample.period, "s");
+            outcome = outcome.with_number("frequency", sample.period.recip(), "Hz").with_number(
+                "period",
+                sample.period,
+                "s",
+            );
         }
         if *kind == Kind::Hopf {
-            outcome = outcome.with_text("criticality", match criticality {
-                Some(Criticality::Super) => "supercritical",
-                Some(Criticality::Sub) => "subcritical",
-                Some(Criticality::Degenerate) => "degenerate",
-                None => "undetermined",
-            });
+            outcome = outcome.with_text(
+                "criticality",
+                match criticality {
+                    Some(Criticality::Super) => "supercritical",
+                    Some(Criticality::Sub) => "subcritical",
+                    Some(Criticality::Degenerate) => "degenerate",
+                    None => "undetermined",
+                },
+            );
         }
         if let Some(second) = self.ranges.get(1) {
-            outcome = outcome.with_number(&format!("at.{}", second.varied.name.text), second.value(sample.place[1]), &second.varied.symbol());
+            outcome = outcome.with_number(
+                &format!("at.{}", second.varied.name.text),
+                second.value(sample.place[1]),
+                &second.varied.symbol(),
+            );
         }
         outcome = outcome.with_count("branch", branch + 1);
-        for (side, group) in if sort == Sort::Cycles { &["minima", "maxima"][..] } else { &["signals"] }.iter().enumerate() {
+        for (side, group) in
+            if sort == Sort::Cycles { &["minima", "maxima"][..] } else { &["signals"] }.iter().enumerate()
+        {
             for (Column { name, unit }, values) in self.signals.iter().zip(&sample.signals) {
                 outcome = outcome.with_number(&format!("{group}.{name}"), values[side], unit);
             }
@@ -219,7 +301,9 @@ impl Teller<'_> {
         let ends = branch.endings.iter().zip([branch.samples.first(), branch.samples.last()]);
         let tell = |(ending, sample): (&Ending, Option<&Sample>)| match (ending, words(*ending).1?) {
             (Ending::Simulated, why) => Some(format!("branch {} {why}", index + 1)),
-            (_, why) => Some(format!("branch {} ends at {}, {why}", index + 1, self.place(sample?, parameters))),
+            (_, why) => {
+                Some(format!("branch {} ends at {}, {why}", index + 1, self.place(sample?, parameters)))
+            }
         };
         ends.filter_map(tell).collect()
     }
@@ -234,11 +318,28 @@ fn words(ending: Ending) -> (&'static str, Option<&'static str>) {
         Ending::Parent => ("branching", None),
         Ending::Interrupted => ("interrupted", None),
         Ending::Unbounded => ("unbounded", Some("where it grows without bound")),
-        Ending::InfinitePeriod => ("infinite_period", Some("where its period grows without bound, as towards a homoclinic orbit or a fold on the cycle")),
-        Ending::ZeroFrequency => ("zero_frequency", Some("where its frequency falls to zero, as at a Bogdanov-Takens point")),
+        Ending::InfinitePeriod => (
+            "infinite_period",
+            Some(
+                "where its period grows without bound, as towards a homoclinic orbit or a fold on the cycle",
+            ),
+        ),
+        Ending::ZeroFrequency => {
+            ("zero_frequency", Some("where its frequency falls to zero, as at a Bogdanov-Takens point"))
+        }
         Ending::Switch => ("switch", Some("where a switch or a step function changes")),
-        Ending::Simulated => ("simulated", Some("holds cycles that jump or switch; they were simulated at 51 values, so only stable ones are shown and their ends are not located")),
-        Ending::Stalled => ("no_convergence", Some("for a numerical reason: no further solution could be found, however short the step")),
-        Ending::TooLong => ("step_limit", Some("for a numerical reason: it has taken the most steps that a branch may")),
+        Ending::Simulated => (
+            "simulated",
+            Some(
+                "holds cycles that jump or switch; they were simulated at 51 values, so only stable ones are shown and their ends are not located",
+            ),
+        ),
+        Ending::Stalled => (
+            "no_convergence",
+            Some("for a numerical reason: no further solution could be found, however short the step"),
+        ),
+        Ending::TooLong => {
+            ("step_limit", Some("for a numerical reason: it has taken the most steps that a branch may"))
+        }
     }
 }

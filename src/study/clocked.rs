@@ -185,7 +185,10 @@ pub(super) fn run(session: &mut Session, agenda: &Agenda) -> Result<()> {
         |(_, index): &(usize, usize)| matches!(network.projection(*index).effect, Effect::Rules(_));
     let (measures, weighed): (Vec<usize>, Vec<usize>) =
         meters::weighed(netlist, agenda).filter(is_plastic).unzip();
-    let start = session.carried.as_deref().map(|carried| if let Carried::Clocked(states) = carried { states.clone() } else { Vec::new() });
+    let start = session
+        .carried
+        .as_deref()
+        .map(|carried| if let Carried::Clocked(states) = carried { states.clone() } else { Vec::new() });
     let mut witness = Witness {
         session,
         clock,

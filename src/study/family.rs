@@ -48,9 +48,12 @@ pub(super) fn unclocked(model: &Model) -> Model {
         }
     }
     transient.remove("step");
-    let defined = model.network.neurons.iter_mut().chain(&mut model.network.populations).map(|(_, item)| item);
+    let defined =
+        model.network.neurons.iter_mut().chain(&mut model.network.populations).map(|(_, item)| item);
     defined.chain(&mut model.equations).chain([&mut transient]).for_each(|item| drop(item.remove("method")));
-    model.measures.retain(|(_, measure)| measure.kind() != Kind::Formula && measure.get("analysis").is_none());
+    model
+        .measures
+        .retain(|(_, measure)| measure.kind() != Kind::Formula && measure.get("analysis").is_none());
     model.analyses = vec![transient];
     model
 }
@@ -59,14 +62,17 @@ pub(super) fn unclocked(model: &Model) -> Model {
 pub(super) fn probes<'a>(checked: &'a Checked) -> Vec<&'a Probe> {
     let measured = Agenda::new(&checked.netlist, 0, false).probes;
     let is_new = |probe: &&Probe| measured.iter().all(|known| known.name.text != probe.name.text);
-    let others: Vec<_> = checked.netlist.record.iter().chain(&checked.netlist.array_probes).filter(is_new).collect();
+    let others: Vec<_> =
+        checked.netlist.record.iter().chain(&checked.netlist.array_probes).filter(is_new).collect();
     [measured, others].concat()
 }
 
 /// With its inputs steady.
 pub(super) fn assemble(checked: &Checked, probes: &[&Probe]) -> Result<Assembly> {
     if let Some(reason) = &checked.clock_reason {
-        return Err(Error::input(format!("this needs a model that is solved under error control, but {reason}")));
+        return Err(Error::input(format!(
+            "this needs a model that is solved under error control, but {reason}"
+        )));
     }
     let mut assembly = checked.assemble(probes, &[])?;
     assembly.steady_inputs();
@@ -88,7 +94,10 @@ impl<'a> Variants<'a> {
 
     pub fn with<T>(&self, place: Place, work: impl FnOnce(&Checked, Assembly) -> T) -> Result<T> {
         let mut model = self.model.borrow_mut();
-        self.ranges.iter().zip(place).for_each(|(range, share)| range.varied.assign(&mut model, range.value(share)));
+        self.ranges
+            .iter()
+            .zip(place)
+            .for_each(|(range, share)| range.varied.assign(&mut model, range.value(share)));
         let checked = Checked::new(&model, Vec::new())?;
         Ok(work(&checked, assemble(&checked, &probes(&checked))?))
     }
@@ -99,7 +108,12 @@ impl Family for Variants<'_> {
         self.with(place, member).ok()
     }
 
-    fn simulate(&self, place: Place, duration: f64, observer: &mut dyn FnMut(&Piece) -> ControlFlow<()>) -> bool {
+    fn simulate(
+        &self,
+        place: Place,
+        duration: f64,
+        observer: &mut dyn FnMut(&Piece) -> ControlFlow<()>,
+    ) -> bool {
         /// A run that is long enough to look at may be too short to settle.
         const LONGER: f64 = 3.0;
         let simulate = |checked: &Checked, assembly: Assembly| {

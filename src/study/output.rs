@@ -9,52 +9,57 @@ use crate::model::Model;
 use crate::plot;
 use crate::store::{Destination, Header, ResultFile, ResultWriter, Status, extension};
 
-    /// Also finds out, before any work is done, whether the figure can be written.
-    pub(super) fn open(model: &Model, options: &RunOptions) -> Result<Option<ResultWriter>> {
-        let stem = model.files.first().and_then(|file| file.file_stem()).unwrap_or("model".as_ref());
-        if let Some(figure) = &options.figure {
-            plot::Format::of(figure)?;
-            Destination::replacing(figure, &model.files)?;
-        }
-        let is_of_another_kind = |file: &Path| {
-            Format::of(file).is_some()
-                || plot::Format::of(file).is_ok()
-                || ["csv", "raw"].contains(&&*extension(file))
-        };
-        let destination = match &options.output {
-            Output::None if options.figure.is_some() => {
-                return Err(Error::input("a figure is drawn from a stored result, so it needs an output"));
-            }
-            Output::None => return Ok(None),
-            Output::File(file) if is_of_another_kind(file) => {
-                return Err(Error::input(format!(
-                    "a result is an HDF5 file, so {} should end in .h5; `convert` and `plot` make other files from it",
-                    file.display()
-                )));
-            }
-            Output::Folder(folder) => Destination::fresh(folder, &stem.to_string_lossy(), "h5")?,
-            Output::File(file) => Destination::replacing(file, &model.files)?,
-        };
-        let text = &Format::Ron.write(model)?;
-        let header = Header {
-            command: &options.command,
-            seed: model.seed,
-            title: &model.title,
-            model: text,
-            compress: options.compress,
-        };
-        ResultWriter::create(destination, &header).map(Some)
+/// Also finds out, before any work is done, whether the figure can be written.
+pub(super) fn open(model: &Model, options: &RunOptions) -> Result<Option<ResultWriter>> {
+    let stem = model.files.first().and_then(|file| file.file_stem()).unwrap_or("model".as_ref());
+    if let Some(figure) = &options.figure {
+        plot::Format::of(figure)?;
+        Destination::replacing(figure, &model.files)?;
     }
+    let is_of_another_kind = |file: &Path| {
+        Format::of(file).is_some()
+            || plot::Format::of(file).is_ok()
+            || ["csv", "raw"].contains(&&*extension(file))
+    };
+    let destination = match &options.output {
+        Output::None if options.figure.is_some() => {
+            return Err(Error::input("a figure is drawn from a stored result, so it needs an output"));
+        }
+        Output::None => return Ok(None),
+        Output::File(file) if is_of_another_kind(file) => {
+            return Err(Error::input(format!(
+                "a result is an HDF5 file, so {} should end in .h5; `convert` and `plot` make other files from it",
+                file.display()
+            )));
+        }
+        Output::Folder(folder) => Destination::fresh(folder, &stem.to_string_lossy(), "h5")?,
+        Output::File(file) => Destination::replacing(file, &model.files)?,
+    };
+    let text = &Format::Ron.write(model)?;
+    let header = Header {
+        command: &options.command,
+        seed: model.seed,
+        title: &model.title,
+        model: text,
+        compress: options.compress,
+    };
+    ResultWriter::create(destination, &header).map(Some)
+}
 
 /// Work that failed or was interrupted is kept under a new name, which its error is given.
-pub(super) fn close(writer: Option<ResultWriter>, mut outcome: Result<Status>, notes: &[String]) -> Result<Option<PathBuf>> {
+pub(super) fn close(
+    writer: Option<ResultWriter>,
+    mut outcome: Result<Status>,
+    notes: &[String],
+) -> Result<Option<PathBuf>> {
     let (status, failure) = match &outcome {
         Ok(status) => (*status, None),
         Err(Error::Interrupted { .. }) => (Status::Interrupted, None),
         Err(failure @ Error::Run(_)) => (Status::Failed, Some(failure.to_string())),
         Err(_) => return outcome.map(|_| None),
     };
-    let output = writer.map(|writer| writer.finish(status, &[notes, failure.as_slice()].concat())).transpose()?;
+    let output =
+        writer.map(|writer| writer.finish(status, &[notes, failure.as_slice()].concat())).transpose()?;
     match &mut outcome {
         Err(Error::Interrupted { partial }) => partial.clone_from(&output),
         Err(Error::Run(breakdown)) => breakdown.partial.clone_from(&output),

@@ -133,7 +133,9 @@ pub enum Study {
 impl Model {
     /// The kind of the model's own `study`, which a deck's `.step` or a stored sweep gives it.
     pub fn study(&self) -> Option<Study> {
-        self.study.as_ref().map(|study| if study.kind() == Kind::Sweep { Study::Sweep } else { Study::Bifurcation })
+        self.study
+            .as_ref()
+            .map(|study| if study.kind() == Kind::Sweep { Study::Sweep } else { Study::Bifurcation })
     }
 
     /// Runs every analysis of the model once, at its own values, whatever [`study`](Self::study) it names.

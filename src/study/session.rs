@@ -43,7 +43,12 @@ pub(super) struct Session<'a> {
 
 impl Session<'_> {
     /// Runs every analysis, and gives what was found even if one of them did not end well.
-    pub fn perform(checked: &Checked, options: &RunOptions, writer: Option<&mut ResultWriter>, carried: Option<&mut Carried>) -> (Run, Result<()>) {
+    pub fn perform(
+        checked: &Checked,
+        options: &RunOptions,
+        writer: Option<&mut ResultWriter>,
+        carried: Option<&mut Carried>,
+    ) -> (Run, Result<()>) {
         let started = Instant::now();
         let mut session = Session {
             checked,
@@ -127,4 +132,3 @@ impl Session<'_> {
         Ok(())
     }
 }
-

@@ -61,7 +61,9 @@ impl Watch {
         findings.add_fixed_weights(&checked.netlist, agenda).map_err(|mistake| checked.reject(mistake))?;
         match report.ending {
             Ending::Complete => {
-                carried.into_iter().for_each(|carried| *carried = Carried::Continuous(assembly.final_state(&report.state)));
+                carried
+                    .into_iter()
+                    .for_each(|carried| *carried = Carried::Continuous(assembly.final_state(&report.state)));
                 Ok(())
             }
             Ending::Failed(failure) => Err(checked.explain(
@@ -93,7 +95,12 @@ fn describe(finding: &Finding) -> String {
     }
 }
 
-pub(super) fn task(checked: &Checked, agenda: &Agenda, assembly: &Assembly, carried: Option<&Carried>) -> Task {
+pub(super) fn task(
+    checked: &Checked,
+    agenda: &Agenda,
+    assembly: &Assembly,
+    carried: Option<&Carried>,
+) -> Task {
     let mut task = assembly.task(&checked.netlist, agenda.analysis);
     if let Some(Carried::Continuous(earlier)) = carried {
         assembly.resume(earlier, &mut task.state);
@@ -124,5 +131,12 @@ pub(super) fn run(session: &mut Session, agenda: &Agenda) -> Result<()> {
     });
     stored?;
     session.statistics += reports[0].statistics;
-    watch.finish(checked, agenda, &assembly, &reports[0], &mut session.findings, session.carried.as_deref_mut())
+    watch.finish(
+        checked,
+        agenda,
+        &assembly,
+        &reports[0],
+        &mut session.findings,
+        session.carried.as_deref_mut(),
+    )
 }

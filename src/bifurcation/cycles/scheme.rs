@@ -46,7 +46,8 @@ impl Scheme {
         let quartic = cubic * Matrix4::from_diagonal(&Vector4::from(places).map(f64::recip));
         let slopes = powers * Matrix4::from_diagonal(&Vector4::new(1.0, 2.0, 3.0, 4.0)) * quartic;
         // Exact at Radau's points, so that no rounding error of a large charge leaks into the next interval.
-        let end = if places[STAGES - 1] == 1.0 { RowVector4::new(0.0, 0.0, 0.0, 1.0) } else { quartic.row_sum() };
+        let end =
+            if places[STAGES - 1] == 1.0 { RowVector4::new(0.0, 0.0, 0.0, 1.0) } else { quartic.row_sum() };
         Self { places, slopes, end, cubic }
     }
 

@@ -110,7 +110,9 @@ impl<'a> Reader<'a> {
                 self.notes.add(Topic::Command, &format!(".{name}"));
                 Ok(())
             }
-            "alter" | "mc" | "wcase" => unsupported("remove it, and give the values with `.step`, `--vary` or `--set`"),
+            "alter" | "mc" | "wcase" => {
+                unsupported("remove it, and give the values with `.step`, `--vary` or `--set`")
+            }
             "if" | "elseif" | "else" | "endif" => unsupported("keep the lines of one branch"),
             _ => Err(keyword.mistake(format!("unknown command `.{name}`")).suggest(name, KNOWN.split(' '))),
         }

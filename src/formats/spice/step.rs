@@ -18,7 +18,9 @@ impl Reader<'_> {
         let is_parameter = card.eat("param");
         let word = card.need_word("what to step")?;
         let name = match word.text {
-            "npn" | "pnp" | "d" | "nmos" | "pmos" | "njf" | "pjf" if !is_parameter && card.text.contains('(') => {
+            "npn" | "pnp" | "d" | "nmos" | "pmos" | "njf" | "pjf"
+                if !is_parameter && card.text.contains('(') =>
+            {
                 let part = card.take(card.text.find('(').unwrap_or(0)).trimmed();
                 let field = card.take(card.text.find(')').map_or(0, |end| end + 1));
                 format!("{}.{}", part.text, field.text.trim_matches(['(', ')', ' ']))
@@ -34,17 +36,27 @@ impl Reader<'_> {
             let number = self.constant(word)?.literal();
             numbers.push(number.ok_or_else(|| word.mistake("a step takes plain numbers"))?);
         }
-        let values = match (&numbers[..], is_list) {
-            ([_, ..], true) => numbers,
-            (&[from, to, step], false) => stepped([from, to], step, scale).map_err(|why| keyword.mistake(why))?,
-            _ => return Err(keyword.mistake("a step is written `.step param NAME start stop step` or `.step param NAME list a b c`")),
-        };
+        let values =
+            match (&numbers[..], is_list) {
+                ([_, ..], true) => numbers,
+                (&[from, to, step], false) => {
+                    stepped([from, to], step, scale).map_err(|why| keyword.mistake(why))?
+                }
+                _ => return Err(keyword.mistake(
+                    "a step is written `.step param NAME start stop step` or `.step param NAME list a b c`",
+                )),
+            };
         let offset = if name == "temperature" { 273.15 } else { 0.0 };
-        let tidy = |value: &f64| plain_number(format!("{:.13e}", value + offset).parse().expect("the formatter writes a number"));
-        let entry = Name::new(format!("{name}={}", values.iter().map(tidy).collect::<Vec<_>>().join(",")), span);
-        let fresh = || Item::new(Kind::Sweep, keyword.span()).with_value("keep_traces", Some(Value::Flag(true)));
+        let tidy = |value: &f64| {
+            plain_number(format!("{:.13e}", value + offset).parse().expect("the formatter writes a number"))
+        };
+        let entry =
+            Name::new(format!("{name}={}", values.iter().map(tidy).collect::<Vec<_>>().join(",")), span);
+        let fresh =
+            || Item::new(Kind::Sweep, keyword.span()).with_value("keep_traces", Some(Value::Flag(true)));
         let mut study = self.model.study.take().unwrap_or_else(fresh);
-        let earlier = if let Some(Value::Names(earlier)) = study.remove("vary") { earlier } else { Vec::new() };
+        let earlier =
+            if let Some(Value::Names(earlier)) = study.remove("vary") { earlier } else { Vec::new() };
         self.model.study = Some(study.with_names("vary", [earlier, vec![entry]].concat()));
         Ok(())
     }
@@ -57,7 +69,8 @@ fn stepped([from, to]: [f64; 2], step: f64, scale: Option<&str>) -> Result<Vec<f
         Some("oct") => Some(2.0),
         _ => None,
     };
-    let steps = base.map_or((to - from) / step.abs(), |base| step.abs() * libm::log(to / from) / libm::log(base));
+    let steps =
+        base.map_or((to - from) / step.abs(), |base| step.abs() * libm::log(to / from) / libm::log(base));
     if steps.is_nan() || step == 0.0 {
         return Err("these steps never reach their end".into());
     }

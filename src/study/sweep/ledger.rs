@@ -45,7 +45,11 @@ fn each_value(run: &Run, mut take: impl FnMut(f64, [&str; 2], &str)) {
                 Reading::Number { value, unit } => take(*value, name, unit),
                 Reading::Count(count) => take(*count as f64, name, ""),
                 Reading::Text(text) if field == "regime" => {
-                    take(REGIMES.iter().position(|known| known == text).map_or(f64::NAN, |code| code as f64), name, "");
+                    take(
+                        REGIMES.iter().position(|known| known == text).map_or(f64::NAN, |code| code as f64),
+                        name,
+                        "",
+                    );
                 }
                 Reading::Text(_) => {}
             }
@@ -61,26 +65,47 @@ fn field(name: String, unit: &str, labels: &[&str]) -> Field {
 impl Row {
     /// `fields` are learnt from whichever point succeeds first. What is no fault of the point is an error.
     pub fn new(point: usize, outcome: Result<Run>, fields: &OnceLock<Vec<Field>>) -> Result<Self> {
-        let failed = |status, reason| Self { point, values: Err((status, reason)), regime: None, notes: Vec::new(), statistics: Statistics::default(), carried: None };
+        let failed = |status, reason| Self {
+            point,
+            values: Err((status, reason)),
+            regime: None,
+            notes: Vec::new(),
+            statistics: Statistics::default(),
+            carried: None,
+        };
         let run = match outcome {
             Ok(run) => run,
             Err(error @ Error::Run(_)) => return Ok(failed(1, error.to_string())),
             Err(Error::Input(mistakes)) => {
-                return Ok(failed(2, mistakes.iter().next().map(|mistake| mistake.message.clone()).unwrap_or_default()));
+                return Ok(failed(
+                    2,
+                    mistakes.iter().next().map(|mistake| mistake.message.clone()).unwrap_or_default(),
+                ));
             }
             Err(other) => return Err(other),
         };
         let fields = fields.get_or_init(|| {
             let mut fields = Vec::new();
-            each_value(&run, |_, name, unit| fields.push(field(name.join("."), unit, if name[1] == "regime" { &REGIMES } else { &[] })));
+            each_value(&run, |_, name, unit| {
+                fields.push(field(name.join("."), unit, if name[1] == "regime" { &REGIMES } else { &[] }))
+            });
             fields
         });
         let mut values = Vec::with_capacity(fields.len());
         each_value(&run, |value, _, _| values.push(value));
         if values.len() != fields.len() {
-            return Err(Error::input("the model's signals change with the values that are varied; name some in `record`"));
+            return Err(Error::input(
+                "the model's signals change with the values that are varied; name some in `record`",
+            ));
         }
-        Ok(Self { point, values: Ok(values), regime: regime(&run), notes: run.notes, statistics: run.statistics, carried: None })
+        Ok(Self {
+            point,
+            values: Ok(values),
+            regime: regime(&run),
+            notes: run.notes,
+            statistics: run.statistics,
+            carried: None,
+        })
     }
 }
 
@@ -119,7 +144,12 @@ impl<'a> Ledger<'a> {
     }
 
     /// Rows come in order. Points that are passed over were not run.
-    pub fn add(&mut self, row: &Row, fields: Option<&Vec<Field>>, writer: &mut Option<ResultWriter>) -> Result<()> {
+    pub fn add(
+        &mut self,
+        row: &Row,
+        fields: Option<&Vec<Field>>,
+        writer: &mut Option<ResultWriter>,
+    ) -> Result<()> {
         if let Some(fields) = fields {
             self.begin(fields, writer)?;
         }
@@ -127,7 +157,10 @@ impl<'a> Ledger<'a> {
             self.push(&[], [f64::NAN; 2], writer)?;
         }
         self.statistics += row.statistics;
-        row.notes.iter().filter(|note| !self.plan.notes.contains(note)).for_each(|note| self.note(note, row.point));
+        row.notes
+            .iter()
+            .filter(|note| !self.plan.notes.contains(note))
+            .for_each(|note| self.note(note, row.point));
         match &row.values {
             Ok(values) => self.push(values, [0.0, f64::NAN], writer),
             Err((status, reason)) => {
@@ -136,10 +169,12 @@ impl<'a> Ledger<'a> {
                     self.failures.push(format!("at {}: {reason}", self.plan.describe(row.point)));
                 }
                 let known = self.reasons.iter().position(|known| known == reason);
-                let code = known.or_else(|| (self.reasons.len() < MOST_REASONS).then(|| {
-                    self.reasons.push(reason.clone());
-                    self.reasons.len() - 1
-                }));
+                let code = known.or_else(|| {
+                    (self.reasons.len() < MOST_REASONS).then(|| {
+                        self.reasons.push(reason.clone());
+                        self.reasons.len() - 1
+                    })
+                });
                 self.push(&[], [*status as f64, code.map_or(f64::NAN, |code| code as f64)], writer)
             }
         }
@@ -147,7 +182,10 @@ impl<'a> Ledger<'a> {
 
     /// Notes that differ only in their numbers are of one kind.
     fn note(&mut self, note: &str, point: usize) {
-        let words = |note| str::split_whitespace(note).filter(|word| word.len() > 3 && word.bytes().all(|byte| byte.is_ascii_alphabetic()));
+        let words = |note| {
+            str::split_whitespace(note)
+                .filter(|word| word.len() > 3 && word.bytes().all(|byte| byte.is_ascii_alphabetic()))
+        };
         match self.notes.iter().position(|(known, ..)| words(known).eq(words(note))) {
             Some(known) => self.notes[known].2 += 1,
             None if self.notes.len() < MOST_NOTES => self.notes.push((note.into(), point, 1)),
@@ -160,7 +198,9 @@ impl<'a> Ledger<'a> {
             return Ok(());
         }
         let seed = (self.plan.trials > 1).then(|| field("point.seed".into(), "", &[]));
-        let own = seed.into_iter().chain([field("point.status".into(), "", &STATUSES), field("point.reason".into(), "", &[])]);
+        let own = seed
+            .into_iter()
+            .chain([field("point.status".into(), "", &STATUSES), field("point.reason".into(), "", &[])]);
         self.layout.fields = fields.iter().cloned().chain(own).collect();
         if self.layout.points() <= MOST_HELD {
             self.values = vec![Vec::new(); self.layout.fields.len()];
@@ -175,7 +215,10 @@ impl<'a> Ledger<'a> {
             return Ok(());
         }
         let mut row = values.to_vec();
-        row.extend((self.plan.trials > 1 && !values.is_empty()).then(|| self.plan.seed(self.plan.split(self.next)[1]) as f64));
+        row.extend(
+            (self.plan.trials > 1 && !values.is_empty())
+                .then(|| self.plan.seed(self.plan.split(self.next)[1]) as f64),
+        );
         row.resize(self.layout.fields.len() - fate.len(), f64::NAN);
         row.extend(fate);
         self.next += 1;
@@ -186,7 +229,8 @@ impl<'a> Ledger<'a> {
     /// Returns the notes of the points.
     pub fn end(&mut self, writer: &mut Option<ResultWriter>) -> Result<Vec<String>> {
         self.begin(&[], writer)?;
-        self.layout.fields.last_mut().expect("the reason is the last field").labels = std::mem::take(&mut self.reasons);
+        self.layout.fields.last_mut().expect("the reason is the last field").labels =
+            std::mem::take(&mut self.reasons);
         writer.iter_mut().try_for_each(|writer| writer.end_grid(&self.layout.fields))?;
         let tell = |(note, point, count): &(String, usize, usize)| {
             let others = match count - 1 {

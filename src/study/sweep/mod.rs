@@ -88,7 +88,9 @@ pub struct Swept {
 impl Swept {
     /// The values of a field such as `dominance.period`.
     pub fn field(&self, name: &str) -> Option<&[f64]> {
-        self.values.get(self.layout.fields.iter().position(|field| field.column.name == name)?).map(Vec::as_slice)
+        self.values
+            .get(self.layout.fields.iter().position(|field| field.column.name == name)?)
+            .map(Vec::as_slice)
     }
 }
 
@@ -106,7 +108,12 @@ type Harvest = (Vec<Row>, Result<()>);
 
 impl Crew<'_> {
     /// Takes some chains through their points side by side. `run` is given the points too.
-    fn follow(&self, chains: Range<usize>, variants: &mut Vec<Variant>, mut run: impl FnMut(&mut [Variant], &[usize]) -> Vec<Result<Run>>) -> Harvest {
+    fn follow(
+        &self,
+        chains: Range<usize>,
+        variants: &mut Vec<Variant>,
+        mut run: impl FnMut(&mut [Variant], &[usize]) -> Vec<Result<Run>>,
+    ) -> Harvest {
         let plan = self.plan;
         variants.resize_with(chains.len(), || Variant { model: plan.model_at(0), carried: None });
         variants.iter_mut().for_each(|variant| variant.carried = plan.both_ways.then(Carried::default));
@@ -114,18 +121,27 @@ impl Crew<'_> {
         let outcome = (0..plan.chain_length()).try_for_each(|link| {
             self.options.go_on()?;
             let points: Vec<usize> = chains.clone().map(|chain| plan.link(chain, link)).collect();
-            variants.iter_mut().zip(&points).for_each(|(variant, point)| plan.pose(&mut variant.model, *point));
+            variants
+                .iter_mut()
+                .zip(&points)
+                .for_each(|(variant, point)| plan.pose(&mut variant.model, *point));
             for (lane, outcome) in run(variants, &points).into_iter().enumerate() {
                 let mut row = Row::new(points[lane], outcome, &self.fields)?;
                 if row.regime.is_some() {
                     row.carried = variants[lane].carried.clone().map(Box::new);
-                    if let Some(earlier) = last_told[lane].replace(rows.len()).filter(|earlier| rows[*earlier].regime == row.regime) {
+                    if let Some(earlier) = last_told[lane]
+                        .replace(rows.len())
+                        .filter(|earlier| rows[*earlier].regime == row.regime)
+                    {
                         rows[earlier].carried = None;
                     }
                 }
                 rows.push(row);
             }
-            self.options.report(self.done.fetch_add(points.len(), Ordering::Relaxed) + points.len(), plan.layout.points());
+            self.options.report(
+                self.done.fetch_add(points.len(), Ordering::Relaxed) + points.len(),
+                plan.layout.points(),
+            );
             Ok(())
         });
         (rows, outcome)
@@ -136,7 +152,12 @@ impl Crew<'_> {
             let Variant { model, carried } = &mut variants[0];
             let mut perform = || {
                 writer.enter_point(points[0])?;
-                let (run, outcome) = Session::perform(&Checked::new(model, Vec::new())?, &self.options, Some(writer), carried.as_mut());
+                let (run, outcome) = Session::perform(
+                    &Checked::new(model, Vec::new())?,
+                    &self.options,
+                    Some(writer),
+                    carried.as_mut(),
+                );
                 outcome.map(|()| run)
             };
             vec![perform()]
@@ -145,7 +166,9 @@ impl Crew<'_> {
 
     fn share_out(&self, chains: Range<usize>) -> Vec<Harvest> {
         let batches: Vec<Range<usize>> = blocks(chains, self.plan.width).collect();
-        let follow = |variants: &mut _, chains| self.follow(chains, variants, |variants, _| batch::run(variants, &self.options));
+        let follow = |variants: &mut _, chains| {
+            self.follow(chains, variants, |variants, _| batch::run(variants, &self.options))
+        };
         batches.into_par_iter().map_init(Vec::new, follow).collect()
     }
 }
@@ -167,12 +190,22 @@ impl Model {
         let started = Instant::now();
         let plan = &Plan::new(self, sweep, options.seed)?;
         let mut writer = output::open(&plan.model, options)?;
-        let (chains, is_keeping) = (plan.layout.points() / plan.chain_length(), plan.keeps_traces && writer.is_some());
-        let threads = if is_keeping { 1 } else { options.threads().min(chains.div_ceil(plan.width)).min(plan.copies).max(1) };
+        let (chains, is_keeping) =
+            (plan.layout.points() / plan.chain_length(), plan.keeps_traces && writer.is_some());
+        let threads = if is_keeping {
+            1
+        } else {
+            options.threads().min(chains.div_ceil(plan.width)).min(plan.copies).max(1)
+        };
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
         let pool = pool.map_err(|cause| Error::input(format!("cannot start {threads} threads: {cause}")))?;
         let own = if threads > 1 { Some(std::num::NonZeroUsize::MIN) } else { options.threads };
-        let crew = Crew { plan, options: RunOptions { threads: own, ..options.clone() }, fields: OnceLock::new(), done: AtomicUsize::new(0) };
+        let crew = Crew {
+            plan,
+            options: RunOptions { threads: own, ..options.clone() },
+            fields: OnceLock::new(),
+            done: AtomicUsize::new(0),
+        };
         let build_time = started.elapsed();
 
         let (mut ledger, mut transitions) = (Ledger::new(plan), Transitions::default());
@@ -199,16 +232,37 @@ impl Model {
 
         let mut notes = [plan.notes.clone(), ledger.end(&mut writer)?].concat();
         if transitions.found.len() > MOST_REFINED {
-            let listed = if transitions.are_too_many { format!(", and only the first {} are listed", transitions.found.len()) } else { String::new() };
+            let listed = if transitions.are_too_many {
+                format!(", and only the first {} are listed", transitions.found.len())
+            } else {
+                String::new()
+            };
             notes.push(format!("the first {MOST_REFINED} changes of regime are refined{listed}"));
         }
-        let transitions: Vec<Outcome> = (1..).zip(&transitions.found).map(|(number, found): (u32, _)| found.outcome(plan, &number.to_string())).collect();
+        let transitions: Vec<Outcome> = (1..)
+            .zip(&transitions.found)
+            .map(|(number, found): (u32, _)| found.outcome(plan, &number.to_string()))
+            .collect();
         writer.iter_mut().try_for_each(|writer| writer.write_outcomes(Section::Transitions, &transitions))?;
         let Ledger { layout, values, failed, failures, statistics, .. } = ledger;
         let run_time = started.elapsed() - build_time;
         let status = if failed > 0 { Status::Incomplete } else { Status::Complete };
-        let output = output::close(writer, outcome.map(|()| status), &[notes.clone(), failures.clone()].concat())?;
+        let output =
+            output::close(writer, outcome.map(|()| status), &[notes.clone(), failures.clone()].concat())?;
         let figure = if failed < layout.points() { output::draw(output.as_deref(), options)? } else { None };
-        Ok(Swept { output, figure, layout, values, transitions, failed, failures, notes, statistics, threads, build_time, run_time })
+        Ok(Swept {
+            output,
+            figure,
+            layout,
+            values,
+            transitions,
+            failed,
+            failures,
+            notes,
+            statistics,
+            threads,
+            build_time,
+            run_time,
+        })
     }
 }

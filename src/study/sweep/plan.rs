@@ -46,15 +46,30 @@ impl Plan {
             is_asked.then(|| study.set(field, Value::Flag(true)));
             matches!(study.get(field), Some(Value::Flag(true)))
         };
-        let (both_ways, keeps_traces) = (flag("both_ways", sweep.both_ways), flag("keep_traces", sweep.keep_traces));
+        let (both_ways, keeps_traces) =
+            (flag("both_ways", sweep.both_ways), flag("keep_traces", sweep.keep_traces));
         let trials = match study.get("trials") {
-            Some(Value::Expr(trials)) => trials.literal().filter(|trials| *trials >= 1.0 && trials.fract() == 0.0).ok_or(trials.span),
+            Some(Value::Expr(trials)) => {
+                trials.literal().filter(|trials| *trials >= 1.0 && trials.fract() == 0.0).ok_or(trials.span)
+            }
             _ => Ok(1.0),
         };
-        let trials = trials.map_err(|span| model.sources.reject(vec![Mistake::new(span, "`trials` must be a whole number, 1 or more")]))? as usize;
+        let trials = trials.map_err(|span| {
+            model.sources.reject(vec![Mistake::new(span, "`trials` must be a whole number, 1 or more")])
+        })? as usize;
         let varied = model.varied().map_err(|mistakes| model.sources.reject(mistakes))?;
         let layout = GridLayout::default();
-        let mut plan = Self { model, varied, layout, trials, both_ways, keeps_traces, width: 1, copies: usize::MAX, notes: Vec::new() };
+        let mut plan = Self {
+            model,
+            varied,
+            layout,
+            trials,
+            both_ways,
+            keeps_traces,
+            width: 1,
+            copies: usize::MAX,
+            notes: Vec::new(),
+        };
         plan.check_size()?;
         plan.lay_out();
         plan.suit_model()?;
@@ -63,16 +78,26 @@ impl Plan {
     }
 
     fn check_size(&self) -> Result<()> {
-        let counts = self.varied.iter().map(Varied::count).chain([self.trials, 1 + usize::from(self.both_ways)]);
+        let counts =
+            self.varied.iter().map(Varied::count).chain([self.trials, 1 + usize::from(self.both_ways)]);
         let points: f64 = counts.map(|count| count as f64).product();
-        let chained = 2.0 * self.trials as f64 * self.varied.last().map_or(0.0, |varied| varied.count() as f64);
+        let chained =
+            2.0 * self.trials as f64 * self.varied.last().map_or(0.0, |varied| varied.count() as f64);
         let complaint = match self.varied.len() {
-            0 if self.trials == 1 || self.both_ways => "a sweep needs something to vary, such as `--vary rf=1k..400k:100`".into(),
+            0 if self.trials == 1 || self.both_ways => {
+                "a sweep needs something to vary, such as `--vary rf=1k..400k:100`".into()
+            }
             count if count > AXIS_LIMIT => format!("a sweep varies at most {AXIS_LIMIT} parameters"),
-            _ if points > POINT_LIMIT => format!("this sweep has {points:.3e} points, and the limit is {POINT_LIMIT:e}"),
-            _ if self.keeps_traces && points > KEPT_LIMIT => format!("traces are kept for at most {KEPT_LIMIT} points, and this sweep has {points}"),
+            _ if points > POINT_LIMIT => {
+                format!("this sweep has {points:.3e} points, and the limit is {POINT_LIMIT:e}")
+            }
+            _ if self.keeps_traces && points > KEPT_LIMIT => {
+                format!("traces are kept for at most {KEPT_LIMIT} points, and this sweep has {points}")
+            }
             _ if self.both_ways && chained > KEPT_LIMIT => {
-                format!("the way up and down has at most {KEPT_LIMIT} points with all its trials, and this one has {chained}")
+                format!(
+                    "the way up and down has at most {KEPT_LIMIT} points with all its trials, and this one has {chained}"
+                )
             }
             _ => return Ok(()),
         };
@@ -86,7 +111,9 @@ impl Plan {
             self.layout.axes.push((Column::new(name, varied.symbol()), varied.values()));
         }
         if self.trials > 1 {
-            self.layout.axes.push((Column::new("trial", ""), (0..self.trials).map(|trial| trial as f64).collect()));
+            self.layout
+                .axes
+                .push((Column::new("trial", ""), (0..self.trials).map(|trial| trial as f64).collect()));
         }
         if self.both_ways {
             self.layout.axes.push((Column::new("direction", ""), vec![1.0, -1.0]));
@@ -98,13 +125,17 @@ impl Plan {
         let points = self.layout.points();
         // The model's own values may be placeholders, and the ends of a range may be too far out.
         let mut samples = [points / 2, 0, points - 1].map(|point| self.model_at(point)).into_iter();
-        let model = samples.find(|model| Checked::new(model, Vec::new()).is_ok()).unwrap_or_else(|| self.model_at(points / 2));
+        let model = samples
+            .find(|model| Checked::new(model, Vec::new()).is_ok())
+            .unwrap_or_else(|| self.model_at(points / 2));
         let checked = Checked::new(&model, Vec::new())?;
         checked.need_analysis()?;
         self.width = if checked.suits_lanes() { BATCH } else { 1 };
         self.notes = checked.notes();
         if checked.is_clocked {
-            self.copies = clocked::prepare(&checked, &Agenda::new(&checked.netlist, 0, false), false)?.0.copies_that_fit();
+            self.copies = clocked::prepare(&checked, &Agenda::new(&checked.netlist, 0, false), false)?
+                .0
+                .copies_that_fit();
         }
         if self.both_ways {
             self.check_carrying(&checked).map_err(|mistake| checked.reject(mistake))?;
@@ -113,7 +144,10 @@ impl Plan {
             self.model.measures = default_measures(&checked);
             let is_at_rest = model.analyses.iter().all(|analysis| analysis.kind() == Kind::OperatingPoint);
             if !self.model.measures.is_empty() {
-                self.notes.push("the model has no measures, so its signals are measured over the second half of each run".into());
+                self.notes.push(
+                    "the model has no measures, so its signals are measured over the second half of each run"
+                        .into(),
+                );
             } else if !is_at_rest {
                 self.keeps_traces = true;
             }
@@ -127,10 +161,21 @@ impl Plan {
             return Err(Mistake::new(span, "to go both ways, the values must be in order"));
         }
         if !checked.netlist.analyses.iter().map(|analysis| analysis.kind()).eq([Kind::Transient]) {
-            return Err(Mistake::new(span, "a state is carried both ways only if the model's one analysis is a transient"));
+            return Err(Mistake::new(
+                span,
+                "a state is carried both ways only if the model's one analysis is a transient",
+            ));
         }
-        match checked.netlist.network.projections().find(|projection| matches!(projection.effect, Effect::Rules(_))) {
-            Some(plastic) => Err(Mistake::new(plastic.name.span, "the state of synapses with rules cannot be carried from point to point")),
+        match checked
+            .netlist
+            .network
+            .projections()
+            .find(|projection| matches!(projection.effect, Effect::Rules(_)))
+        {
+            Some(plastic) => Err(Mistake::new(
+                plastic.name.span,
+                "the state of synapses with rules cannot be carried from point to point",
+            )),
             None => Ok(()),
         }
     }
@@ -167,17 +212,25 @@ impl Plan {
         }
         let length = self.along().len();
         let (place, is_forward) = if link < length { (link, true) } else { (2 * length - 1 - link, false) };
-        ((chain / self.trials * length + place) * self.trials + chain % self.trials) * 2 + usize::from(is_forward != self.is_forward(0))
+        ((chain / self.trials * length + place) * self.trials + chain % self.trials) * 2
+            + usize::from(is_forward != self.is_forward(0))
     }
 
     /// The first trial has the model's seed. Those of the others can be stored as numbers.
     pub fn seed(&self, trial: usize) -> u64 {
-        if trial == 0 { self.model.seed } else { Key::new(self.model.seed).named("trial").at(trial as u64).as_seed() }
+        if trial == 0 {
+            self.model.seed
+        } else {
+            Key::new(self.model.seed).named("trial").at(trial as u64).as_seed()
+        }
     }
 
     /// Gives a copy of the model the values and the seed of a point.
     pub fn pose(&self, model: &mut Model, point: usize) {
-        self.varied.iter().zip(self.layout.coordinates(point)).for_each(|(varied, (_, value))| varied.assign(model, value));
+        self.varied
+            .iter()
+            .zip(self.layout.coordinates(point))
+            .for_each(|(varied, (_, value))| varied.assign(model, value));
         model.seed = self.seed(self.split(point)[1]);
     }
 
@@ -188,7 +241,8 @@ impl Plan {
     }
 
     pub fn describe(&self, point: usize) -> String {
-        let place = |(column, value): (&Column, f64)| format!("{} = {}", column.name, quantity(value, &column.unit));
+        let place =
+            |(column, value): (&Column, f64)| format!("{} = {}", column.name, quantity(value, &column.unit));
         self.layout.coordinates(point).map(place).collect::<Vec<_>>().join(", ")
     }
 }
@@ -196,7 +250,9 @@ impl Plan {
 /// The rate of each population that spikes, and the waveform of each recorded signal.
 fn default_measures(checked: &Checked) -> Vec<(Name, Item)> {
     let transient = checked.model.analyses.iter().find(|analysis| analysis.kind() == Kind::Transient);
-    let Some(Value::Expr(duration)) = transient.and_then(|transient| transient.get("duration")) else { return Vec::new() };
+    let Some(Value::Expr(duration)) = transient.and_then(|transient| transient.get("duration")) else {
+        return Vec::new();
+    };
     let skip = Expr::binary(Operator::Divide, duration.clone(), Expr::number(2.0, Span::NONE));
     let measure = |kind, field, name: &Name| {
         let (mut item, signal) = (Item::new(kind, name.span), expr::parse(&name.text, 0, &mut Native).ok()?);
@@ -205,7 +261,11 @@ fn default_measures(checked: &Checked) -> Vec<(Name, Item)> {
         Some((name.clone(), item))
     };
     let network = &checked.netlist.network;
-    let rates = network.rasters.iter().filter_map(|index| measure(Kind::Rate, "of", &network.population(*index).name));
-    let waveforms = checked.netlist.record.iter().filter_map(|probe| measure(Kind::Waveform, "signal", &probe.name));
+    let rates = network
+        .rasters
+        .iter()
+        .filter_map(|index| measure(Kind::Rate, "of", &network.population(*index).name));
+    let waveforms =
+        checked.netlist.record.iter().filter_map(|probe| measure(Kind::Waveform, "signal", &probe.name));
     rates.chain(waveforms).take(DEFAULT_MEASURES).collect()
 }

@@ -39,11 +39,20 @@ impl Transitions {
         let last = &mut self.last[direction];
         last.take_if(|_| place == 0);
         let Some(regime) = row.regime else { return };
-        let side = || Side { point: row.point, value: plan.along()[place], regime, carried: row.carried.as_deref().cloned() };
+        let side = || Side {
+            point: row.point,
+            value: plan.along()[place],
+            regime,
+            carried: row.carried.as_deref().cloned(),
+        };
         if let Some(earlier) = last.replace(side()).filter(|earlier| earlier.regime != regime) {
             self.are_too_many |= self.found.len() == MOST;
             if !self.are_too_many {
-                self.found.push(Transition(if plan.is_forward(direction) { [earlier, side()] } else { [side(), earlier] }));
+                self.found.push(Transition(if plan.is_forward(direction) {
+                    [earlier, side()]
+                } else {
+                    [side(), earlier]
+                }));
             }
         }
     }
@@ -56,12 +65,22 @@ impl Transition {
         let parameter = &plan.varied[plan.varied.len() - 1];
         for _ in 0..if plan.width > 1 { 3 } else { 5 } {
             let ends = [from.value, to.value];
-            let values: Vec<f64> = (1..=plan.width).map(|cut| between(ends, cut as f64 / (plan.width + 1) as f64, false)).collect();
-            let mut variants = vec![Variant { model: plan.model_at(from.point), carried: from.carried.clone() }; plan.width];
-            variants.iter_mut().zip(&values).for_each(|(variant, value)| parameter.assign(&mut variant.model, *value));
-            for ((run, variant), value) in batch::run(&mut variants, options).into_iter().zip(variants).zip(values) {
+            let values: Vec<f64> = (1..=plan.width)
+                .map(|cut| between(ends, cut as f64 / (plan.width + 1) as f64, false))
+                .collect();
+            let mut variants =
+                vec![Variant { model: plan.model_at(from.point), carried: from.carried.clone() }; plan.width];
+            variants
+                .iter_mut()
+                .zip(&values)
+                .for_each(|(variant, value)| parameter.assign(&mut variant.model, *value));
+            for ((run, variant), value) in
+                batch::run(&mut variants, options).into_iter().zip(variants).zip(values)
+            {
                 match run.ok().as_ref().and_then(ledger::regime) {
-                    Some(regime) if regime == from.regime => (from.value, from.carried) = (value, variant.carried),
+                    Some(regime) if regime == from.regime => {
+                        (from.value, from.carried) = (value, variant.carried)
+                    }
                     Some(regime) if regime == to.regime => {
                         to.value = value;
                         break;

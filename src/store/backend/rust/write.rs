@@ -302,7 +302,8 @@ impl Dataset {
     /// Writes the B-tree of the chunks, and returns the address of its root.
     fn index(&self, output: &mut Output, sizes: &[u64], runs: &[Run]) -> Fallible<u64> {
         let rank = self.shape.len();
-        let counts: Vec<usize> = self.shape.iter().zip(sizes).map(|(length, size)| length.div_ceil(*size) as usize).collect();
+        let counts: Vec<usize> =
+            self.shape.iter().zip(sizes).map(|(length, size)| length.div_ceil(*size) as usize).collect();
         let place = |number: u64| wide(&crate::store::grid::unravel(number as usize, &counts));
         let chunks =
             runs.iter().flat_map(|run| (0..run.count).map(|at| (run.first + at * run.spacing, run.size)));
