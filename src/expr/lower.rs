@@ -3,6 +3,7 @@
 use super::dimension::Dimension;
 use super::graph::{Graph, Operation, Term, Variable};
 use super::syntax::{Expr, ExprKind, Function, Operator};
+use super::unit::prefixed_unit;
 use super::{Unit, builtin};
 use crate::error::{Mistake, Span};
 
@@ -201,7 +202,13 @@ impl<'a, S: Scope<'a>> Walk<'_, S> {
                 let known =
                     names.iter().map(String::as_str).chain(self.arguments.iter().map(|(name, _)| *name));
                 let mistake = self.scope.unknown(name, span);
-                self.report(if mistake.help.is_some() { mistake } else { mistake.suggest(name, known) })
+                self.report(match mistake.help {
+                    Some(_) => mistake,
+                    None if name.len() > 1 && prefixed_unit(name).is_some() => {
+                        mistake.help(format!("a unit follows its number with no `*`, as in `10 {name}`"))
+                    }
+                    None => mistake.suggest(name, known),
+                })
             }
         }
     }
@@ -220,8 +227,11 @@ impl<'a, S: Scope<'a>> Walk<'_, S> {
             if !builtin::names().any(|known| known == name) {
                 let names = self.scope.names(true);
                 let known = names.iter().map(String::as_str).chain(builtin::names().map(|name| name as &str));
-                return self
-                    .report(Mistake::new(span, format!("unknown function `{name}`")).suggest(name, known));
+                let mistake = Mistake::new(span, format!("unknown function `{name}`"));
+                return self.report(match advice(name) {
+                    Some(advice) => mistake.help(advice),
+                    None => mistake.suggest(name, known),
+                });
             }
             let values: Vec<Typed> = values.into_iter().collect::<Option<_>>()?;
             if builtin::keeps_units(name) {
@@ -251,6 +261,21 @@ impl<'a, S: Scope<'a>> Walk<'_, S> {
         self.scope.lowering().calls.pop();
         result
     }
+}
+
+/// For functions that other programs have, or that only other places of a model have.
+fn advice(function: &str) -> Option<&'static str> {
+    Some(match function {
+        "log" => "write `ln` or `log10`",
+        "int" => "write `trunc`; a condition is already 0 or 1",
+        "not" => "write `!`",
+        "rand" => "write `uniform(0, 1)`",
+        "randn" => "write `normal(0, 1)`",
+        "uniform" | "normal" | "lognormal" | "exponential" => {
+            "numbers are drawn for each neuron or synapse: put this in a population's `params` or `initial`, or in a projection"
+        }
+        _ => return None,
+    })
 }
 
 fn ambiguous(word: &str, span: Span) -> Mistake {

@@ -119,6 +119,9 @@ impl<'a, D: Dialect> Parser<'a, D> {
                 Some(&(spelling, like)) => Some((spelling, like, like.spelling_and_strength().1)),
                 None => Operator::TABLE.into_iter().find(|(spelling, ..)| rest.starts_with(spelling)),
             };
+            if found.is_none() {
+                self.refuse_word(&[("and", "&&"), ("or", "||")])?;
+            }
             let Some((spelling, operator, strength)) = found.filter(|row| row.2 >= weakest) else { break };
             self.at += spelling.len();
             let groups_right = operator == Operator::Power && D::POWER_GROUPS_RIGHT;
@@ -132,6 +135,18 @@ impl<'a, D: Dialect> Parser<'a, D> {
         }
         self.depth = outer_depth;
         Ok(left)
+    }
+
+    /// Refuses the words that other languages have for these operators.
+    fn refuse_word(&mut self, operators: &[(&str, &str)]) -> Result<(), Mistake> {
+        let rest = self.rest();
+        let Some((word, mark)) = operators.iter().find(|(word, _)| {
+            rest.strip_prefix(word).is_some_and(|after| !after.starts_with(is_name_letter))
+        }) else {
+            return Ok(());
+        };
+        let span = Span::new(self.offset + self.at, word.len());
+        Err(Mistake::new(span, format!("`{word}` is not an operator")).help(format!("write `{mark}`")))
     }
 
     fn operand(&mut self) -> Result<Expr, Mistake> {
@@ -160,6 +175,9 @@ impl<'a, D: Dialect> Parser<'a, D> {
                 Ok(number)
             }
             Some(first) if first.is_alphabetic() || first == '_' => {
+                if self.rest().strip_prefix("not ").is_some_and(|after| after.starts_with(is_name_letter)) {
+                    self.refuse_word(&[("not", "!")])?;
+                }
                 let kind = self.name_or_call()?;
                 self.dialect.translate(Expr { kind, span: self.since(start) })
             }

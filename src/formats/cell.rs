@@ -3,13 +3,23 @@
 use crate::expr::{self, Native, Unit};
 use crate::model::schema::RowColumn;
 
-/// The value in SI of a literal such as `5 ms`, which must suit its column.
-pub(super) fn quantity(text: &str, column: &RowColumn, level: Option<Unit>) -> Result<f64, String> {
+/// The value in SI of a literal such as `5 ms`, which must suit its column. Where a column takes any unit,
+/// the first is kept in `free`, and the rest must be the same.
+pub(super) fn quantity(
+    text: &str,
+    column: &RowColumn,
+    level: Option<Unit>,
+    free: &mut Option<Unit>,
+) -> Result<f64, String> {
     let parsed = expr::parse(text, 0, &mut Native).ok();
     let Some((value, unit)) = parsed.and_then(|expr| Some((expr.literal()?, expr.literal_unit()))) else {
         return Err(format!("`{}` is not a number or a quantity", shortened(text)));
     };
-    match column.measured.unit(level).zip(unit) {
+    let expected = column.measured.unit(level).or_else(|| {
+        *free = free.or(unit);
+        *free
+    });
+    match expected.zip(unit) {
         Some((expected, found)) if expected != found => Err(format!(
             "`{}` must be {}, but this is {}",
             column.name,

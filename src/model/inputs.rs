@@ -74,6 +74,7 @@ impl Flattener<'_> {
     fn wave_value(&mut self, name: &Name, wave: &Item) -> Lowered {
         let written = |dimension| if let Dimension::Written(unit) = dimension { Some(unit) } else { None };
         let unit = levels(wave).into_iter().find_map(|level| written(self.lower(level)?.dimension));
+        let unit = unit.or(wave.rows().and_then(|rows| rows.unit));
         let resolved = self.resolve(wave, unit);
         if matches!(wave.kind(), Kind::Expression | Kind::Dc) {
             return if let Entry::Value(value, _) = resolved.entry("value") { Some(*value) } else { None };

@@ -1,19 +1,23 @@
 //! Tables of numbers within a model, and how a schema declares their columns.
 
 use super::schema::Measured;
+use super::{Item, Value};
 use crate::error::Span;
+use crate::expr::Unit;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Rows {
     pub width: usize,
     /// Row after row, in SI and in the order of the schema's columns. Only a column's default can be NaN.
     pub numbers: Vec<f64>,
+    /// The unit that was written for the cells whose column has none of its own.
+    pub unit: Option<Unit>,
     pub span: Span,
 }
 
 impl Rows {
     pub fn empty(width: usize) -> Self {
-        Self { width, numbers: Vec::new(), span: Span::NONE }
+        Self { width, numbers: Vec::new(), unit: None, span: Span::NONE }
     }
 
     pub fn iter(&self) -> std::slice::ChunksExact<'_, f64> {
@@ -45,5 +49,12 @@ impl RowColumn {
 
     pub const fn or(self, default: f64) -> Self {
         Self { default: Some(default), ..self }
+    }
+}
+
+impl Item {
+    /// Its table, if it has one.
+    pub(super) fn rows(&self) -> Option<&Rows> {
+        self.fields().find_map(|(_, value)| if let Value::Rows(rows) = value { Some(&**rows) } else { None })
     }
 }

@@ -2,10 +2,11 @@
 
 use super::machine::BLOCK;
 use super::plan::{Action, Plan};
-use super::rates;
+use super::rates::{self, History};
 use super::wiring::{DELAY, WEIGHT};
 use crate::error::{Mistake, Span};
 use crate::expr::quantity;
+use crate::model::network::Projection;
 
 /// Synapses are numbered in 32 bits, and a random projection may have a few more than it expects.
 const SYNAPSE_LIMIT: f64 = 4e9;
@@ -50,7 +51,7 @@ impl Plan<'_> {
         let synapses = self.projections.iter().map(|(wiring, action)| {
             let projection = wiring.projection;
             let share = self.network.population(projection.to.population).size.div_ceil(threads) + BLOCK;
-            let lag = wiring.constants[DELAY].map_or(0.0, |delay| self.clock.nearest(delay).0);
+            let lag = wiring.expected_lag(self.clock);
             let delay = 2 * usize::from(wiring.constants[DELAY].is_none());
             let ((count, bytes), per_source) = match action {
                 Action::Sum { .. } => (rates::storage(wiring), 8.0 * (2.0 * lag + 3.0)),
@@ -80,22 +81,9 @@ impl Plan<'_> {
     pub fn check_size(&self, threads: usize, extra: f64) -> Result<(), Mistake> {
         let (bytes, span) = self.memory(threads);
         let bytes = bytes + extra;
-        let limit = if bytes > SURE_MEMORY { memory_limit() } else { f64::INFINITY };
-        // Reserving touches no pages, and meets any limit on the process's address space.
-        if bytes > limit
-            || (bytes > SURE_MEMORY && Vec::<u8>::new().try_reserve_exact(bytes as usize).is_err())
-        {
-            let size = |bytes: f64| quantity((bytes / 1e8).round() * 1e8, "B");
-            let have = if bytes > limit {
-                format!("the {} that there is", size(limit))
-            } else {
-                "this process may have".into()
-            };
+        if let Some(shortage) = shortage(bytes) {
             let (neurons, synapses) = (self.network.neuron_count(), self.all_synapses());
-            let message = format!(
-                "{neurons} neurons and {synapses:.0} synapses need about {} of memory, which is more than {have}",
-                size(bytes)
-            );
+            let message = format!("{neurons} neurons and {synapses:.0} synapses need {shortage}");
             return Err(Mistake::new(span, message).help("this part needs the most"));
         }
         let kept = |(wiring, action): &&(_, Action)| if let Action::Sum { .. } = action { rates::storage(wiring).0 } else { wiring.expected_count() } > SYNAPSE_LIMIT;
@@ -107,6 +95,30 @@ impl Plan<'_> {
             None => Ok(()),
         }
     }
+}
+
+/// Refuses to keep the past of a projection's sources, if its delays have turned out too long for that.
+pub(super) fn check_history(projection: &Projection, lag: usize, threads: usize) -> Result<(), Mistake> {
+    let values = History::depth(lag) as f64 * (projection.from.range.len() * threads) as f64;
+    shortage(8.0 * values).map_or(Ok(()), |shortage| {
+        Err(Mistake::new(projection.delay.1, format!("delays of up to {lag} steps need {shortage}")))
+    })
+}
+
+/// Says by how much, if so many bytes are too many.
+fn shortage(bytes: f64) -> Option<String> {
+    if bytes <= SURE_MEMORY {
+        return None;
+    }
+    let (limit, size) = (memory_limit(), |bytes: f64| quantity((bytes / 1e8).round() * 1e8, "B"));
+    let have = if bytes > limit {
+        format!("the {} that there is", size(limit))
+    } else {
+        // Reserving touches no pages, and meets any limit on the process's address space.
+        Vec::<u8>::new().try_reserve_exact(bytes as usize).err()?;
+        "this process may have".into()
+    };
+    Some(format!("about {} of memory, which is more than {have}", size(bytes)))
 }
 
 /// That of the machine, or of the container or job if it is lower.

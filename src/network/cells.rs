@@ -12,6 +12,9 @@ use super::machine::{BLOCK, Frame, Kernels, Slot};
 use super::recipe::{Feed, Recipe, Stage};
 use crate::model::network::Algebra;
 
+/// A neuron that fires at so many steps in a row is held back by the clock.
+const STREAK: u64 = 16;
+
 pub(super) struct Cells {
     recipe: Recipe,
     /// Within the population. The frame counts from the first of them.
@@ -27,6 +30,9 @@ pub(super) struct Cells {
     rest: VecDeque<f64>,
     /// The ticks and neurons of a list of spikes, latest first.
     listed: Vec<(u64, u32)>,
+    /// Those that have fired at every step since the last multiple of [`STREAK`].
+    restless: Vec<u32>,
+    is_saturated: bool,
 }
 
 impl Cells {
@@ -41,6 +47,8 @@ impl Cells {
             resting: VecDeque::new(),
             rest: VecDeque::new(),
             listed: own.map(|(tick, neuron)| (*tick, neuron - neurons.start as u32)).collect(),
+            restless: Vec::new(),
+            is_saturated: false,
             neurons,
         }
     }
@@ -99,10 +107,21 @@ impl Cells {
         }
         if trigger.is_some() {
             self.excited.list_common(&self.awake, fired);
+            if tick.is_multiple_of(STREAK) {
+                self.restless.clone_from(fired);
+            } else if !self.restless.is_empty() {
+                self.restless.retain(|neuron| fired.binary_search(neuron).is_ok());
+                self.is_saturated |= tick % STREAK == STREAK - 1 && !self.restless.is_empty();
+            }
         }
         while let Some((_, neuron)) = self.listed.pop_if(|(due, _)| *due == tick) {
             fired.push(neuron);
         }
+    }
+
+    /// A note, if a neuron has fired as fast as the clock lets it.
+    pub fn saturation(&self, population: &str) -> Option<String> {
+        self.is_saturated.then(|| format!("a neuron of `{population}` fired at {STREAK} steps in a row; none fires twice in a step, so such rates need a shorter `step`"))
     }
 
     /// Resets those that fired, and wakes those whose rest ends with this step.

@@ -7,6 +7,7 @@
 use std::ops::{ControlFlow, Range};
 use std::time::Instant;
 
+use super::budget::check_history;
 use super::cells::Cells;
 use super::exchange::{Exchange, Member};
 use super::kicks::{self, Pathway};
@@ -113,6 +114,7 @@ impl Plan<'_> {
         for (other, more) in outcomes {
             report.fault = report.fault.into_iter().chain(other.fault).min();
             report.synapses += other.synapses;
+            report.notes.extend(other.notes);
             report.weights.iter_mut().zip(other.weights).for_each(|(all, more)| all.extend(more));
             tallies
                 .iter_mut()
@@ -121,14 +123,14 @@ impl Plan<'_> {
         }
         report.weights.iter_mut().for_each(|list| list.sort_by_key(|(source, target, _)| (*source, *target)));
         let rounded = self.network.projections().zip(tallies).filter(|(_, tally)| tally.has_rounded_delays);
-        report.notes = rounded
-            .map(|(projection, _)| {
-                format!(
-                    "each delay of `{}` was rounded to the nearest whole number of steps",
-                    projection.name.text
-                )
-            })
-            .collect();
+        report.notes.sort();
+        report.notes.dedup();
+        report.notes.extend(rounded.map(|(projection, _)| {
+            format!(
+                "each delay of `{}` was rounded to the nearest whole number of steps",
+                projection.name.text
+            )
+        }));
         Ok(report)
     }
 }
@@ -173,6 +175,7 @@ impl<'p> Worker<'p> {
                     .push((index, Box::new(Plastic::new(rules, wiring, cells, plan.clock, tally)?))),
                 Action::Sum { channel, sum, .. } => {
                     let sums = Sums::new(wiring, cells, *sum, plan.clock, tally)?;
+                    check_history(wiring.projection, sums.lag, self.member.threads())?;
                     lags[*channel] = sums.lag.max(lags[*channel]);
                     self.sums.push((index, sums));
                 }
@@ -244,7 +247,12 @@ impl<'p> Worker<'p> {
                 fault,
                 synapses,
                 started,
-                notes: Vec::new(),
+                notes: self
+                    .cells
+                    .iter()
+                    .zip(self.plan.network.populations())
+                    .filter_map(|(cells, population)| cells.saturation(&population.name.text))
+                    .collect(),
                 weights: weighed.iter().map(weights).collect(),
             },
             self.tallies,
@@ -259,8 +267,9 @@ impl<'p> Worker<'p> {
         }
         self.cells.iter_mut().for_each(Cells::clear_sums);
         self.add_sums(tick, None);
+        let needed = plan.channels_at(tick);
         for round in 0..plan.rounds {
-            let channels = || plan.channels.iter().enumerate().filter(|(_, channel)| channel.round == round);
+            let channels = || needed.iter().enumerate().filter(|(_, channel)| channel.round == round);
             for (_, channel) in channels() {
                 let cells = &mut self.cells[channel.neurons.population];
                 cells.output(

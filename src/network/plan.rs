@@ -12,6 +12,8 @@ use crate::error::{Mistake, Span};
 use crate::expr::{Term, quantity};
 use crate::model::netlist::Netlist;
 use crate::model::network::{Algebra, Effect, Leaf, Method, Network, Neurons, Population, ReadoutKind};
+use crate::model::schema::Kind;
+use crate::wave::Wave;
 
 /// Values of some neurons that every thread gets at each tick.
 pub(super) struct Channel {
@@ -61,6 +63,10 @@ pub(crate) struct Plan<'n> {
     pub(super) probes: Scalars,
     /// The channel of each recorded array.
     pub(super) arrays: Vec<usize>,
+    /// How many channels are read at every tick. The rest serve only the arrays.
+    busy_channels: usize,
+    /// The first tick at which the arrays are stored, and the steps from one to the next.
+    pub sampling: (u64, u64),
     pub notes: Vec<String>,
 }
 
@@ -123,6 +129,7 @@ fn terms_read(network: &Network, is_recorded: bool) -> Vec<Term> {
 fn listed_spikes(
     population: &Population,
     clock: Clock,
+    duration: f64,
     notes: &mut Vec<String>,
 ) -> Result<Vec<(u64, u32)>, Mistake> {
     let Some(rows) = &population.listed else { return Ok(Vec::new()) };
@@ -139,6 +146,14 @@ fn listed_spikes(
         return Err(Mistake::new(rows.span, message)
             .help("a neuron fires once a step at most: remove one, or use a shorter `step`"));
     }
+    if let Some(first) = spikes.first().map(|(tick, _)| clock.time(*tick)).filter(|first| *first >= duration)
+    {
+        notes.push(format!(
+            "the first spike of `{}` is at {}, when the run has ended; times with no unit are in seconds",
+            population.name.text,
+            quantity(first, "s")
+        ));
+    }
     let moved = pairs.iter().filter(|[_, time]| !clock.nearest(*time).1).count();
     if moved > 0 {
         notes.push(format!(
@@ -147,6 +162,27 @@ fn listed_spikes(
         ));
     }
     Ok(spikes)
+}
+
+/// A note on the first edge of an input that lies between two steps.
+fn stray_edge(netlist: &Netlist, input: usize, clock: Clock) -> Option<String> {
+    const MOST_SEGMENTS: usize = 100_000;
+    let ((name, given), duration) = (&netlist.inputs[input], netlist.longest_duration());
+    let wave = Wave::of_input(netlist, input).ok().filter(|wave| !matches!(wave, Wave::Noise(_)))?;
+    let mut segment = wave.segment(0.0);
+    for _ in 0..MOST_SEGMENTS {
+        let time = Some(segment.until).filter(|time| *time < duration)?;
+        let next = wave.segment(time);
+        if !clock.nearest(time).1 && (given.kind() == Kind::Pulse || segment.jumps_to(&next, time)) {
+            return Some(format!(
+                "`{}` has an edge between two steps, at {}; inputs are read once a step, so such edges move and a shorter pulse may be lost",
+                name.text,
+                quantity(time, "s")
+            ));
+        }
+        segment = next;
+    }
+    None
 }
 
 impl<'n> Plan<'n> {
@@ -168,7 +204,8 @@ impl<'n> Plan<'n> {
                     .map_err(|mistake| mistakes.push(mistake)),
             );
             listed.extend(
-                listed_spikes(population, clock, &mut notes).map_err(|mistake| mistakes.push(mistake)),
+                listed_spikes(population, clock, netlist.longest_duration(), &mut notes)
+                    .map_err(|mistake| mistakes.push(mistake)),
             );
         }
         for (delay, span) in network
@@ -184,7 +221,8 @@ impl<'n> Plan<'n> {
         let mut planner = Planner { terms, recipes, channels: Vec::new() };
         let mut projections = Vec::new();
         for projection in network.projections() {
-            let wiring = Wiring::new(network, &mut planner.terms.algebra, projection);
+            let mut wiring = Wiring::new(network, &mut planner.terms.algebra, projection);
+            wiring.survey(clock).map_err(|mistake| vec![mistake])?;
             let columns = &mut planner.recipes[projection.to.population].columns;
             let action = match &projection.effect {
                 Effect::Kick(state) => Action::Kick(columns.states[*state]),
@@ -225,6 +263,7 @@ impl<'n> Plan<'n> {
                 },
             ));
         }
+        let busy_channels = planner.channels.len();
         let arrays = network
             .arrays
             .iter()
@@ -232,6 +271,16 @@ impl<'n> Plan<'n> {
             .map(|array| planner.observed(&array.neurons, array.term, last_round))
             .collect();
         let Planner { terms, recipes, channels } = planner;
+        let is_read = |input: &usize| {
+            terms
+                .algebra
+                .leaves
+                .iter()
+                .any(|leaf| matches!(leaf, Leaf::Input { index, .. } if index == input))
+        };
+        notes.extend(
+            (0..netlist.inputs.len()).filter(is_read).filter_map(|input| stray_edge(netlist, input, clock)),
+        );
         Ok(Self {
             network,
             clock,
@@ -244,9 +293,19 @@ impl<'n> Plan<'n> {
             probes: terms.scalars(&probes).map_err(|mistake| vec![mistake])?,
             readings,
             arrays,
+            busy_channels,
+            sampling: (0, 1),
             notes,
             algebra: terms.algebra,
         })
+    }
+
+    /// The channels that are read at a tick.
+    pub(super) fn channels_at(&self, tick: u64) -> &[Channel] {
+        let (first, stride) = self.sampling;
+        let is_stored = !self.arrays.is_empty()
+            && tick.checked_sub(first).is_some_and(|since| since.is_multiple_of(stride));
+        if is_stored { &self.channels } else { &self.channels[..self.busy_channels] }
     }
 
     /// Each population that has equations, with the method that integrates them.

@@ -8,7 +8,7 @@ use super::machine::{Aligned, Frame, Kernels, PANEL, Slot};
 use super::synapses::Tally;
 use super::wiring::{DELAY, WEIGHT, Wiring};
 use crate::error::Mistake;
-use crate::model::network::Connection;
+use crate::model::network::{Connection, Projection};
 
 /// The values of some neurons at the last few ticks.
 pub(super) struct History {
@@ -18,8 +18,12 @@ pub(super) struct History {
 }
 
 impl History {
+    pub fn depth(longest_delay: usize) -> usize {
+        (longest_delay + 1).next_power_of_two()
+    }
+
     pub fn new(width: usize, longest_delay: usize) -> Self {
-        let depth = (longest_delay + 1).next_power_of_two();
+        let depth = Self::depth(longest_delay);
         Self { values: vec![0.0; width * depth], width, depth }
     }
 
@@ -50,6 +54,8 @@ impl History {
 enum Matrix {
     /// Every source reaches every target with this weight.
     Even(f64),
+    /// The same but for each target itself. The first target is this source, which may lie outside the sources.
+    Others(f64, isize),
     /// Panels of targets.
     Dense(Aligned),
     Sparse {
@@ -70,11 +76,9 @@ pub(super) struct Sums {
     kernels: Kernels,
 }
 
-/// The one weight of a projection that joins everything to everything.
+/// The one weight of a projection that joins everything to everything, or to everything else.
 fn even_weight(wiring: &Wiring) -> Option<f64> {
-    let projection = wiring.projection;
-    let is_full = matches!(projection.connection, Connection::AllToAll)
-        && (projection.allows_self || projection.from.population != projection.to.population);
+    let is_full = matches!(wiring.projection.connection, Connection::AllToAll);
     wiring.constants[WEIGHT].filter(|_| is_full && wiring.constants[DELAY].is_some())
 }
 
@@ -106,7 +110,13 @@ impl Sums {
     ) -> Result<Self, Mistake> {
         let (targets, width) =
             (cells.share_of(&wiring.projection.to.range), wiring.projection.from.range.len());
+        let Projection { from, to, allows_self, .. } = wiring.projection;
+        let skips_self = !allows_self && from.population == to.population;
         let mut matrix = match even_weight(wiring) {
+            Some(weight) if skips_self => Matrix::Others(
+                weight,
+                (cells.neurons.start + targets.start) as isize - from.range.start as isize,
+            ),
             Some(weight) => Matrix::Even(weight),
             None if is_dense(wiring) => {
                 Matrix::Dense(Aligned::zeros(targets.len().next_multiple_of(PANEL) * width))
@@ -120,8 +130,8 @@ impl Sums {
         };
         let mut lag = wiring.constants[DELAY].map_or(0, |delay| clock.nearest(delay).0 as usize);
         for (row, target) in targets.clone().map(|target| cells.neurons.start + target).enumerate() {
-            if let Matrix::Even(_) = matrix {
-                tally.synapses += width as u64;
+            if let Matrix::Even(_) | Matrix::Others(..) = matrix {
+                tally.synapses += width as u64 - u64::from(skips_self && from.range.contains(&target));
                 continue;
             }
             wiring.connect(target);
@@ -145,7 +155,7 @@ impl Sums {
                         lag = lag.max(usize::from(*delays.push_mut(tally.delay(wiring, synapse, clock)?)));
                     }
                 }
-                Matrix::Even(_) => {}
+                Matrix::Even(_) | Matrix::Others(..) => {}
             }
         }
         Ok(Self { matrix, targets, sum, lag, kernels: Kernels::best() })
@@ -158,6 +168,12 @@ impl Sums {
             Matrix::Even(weight) => {
                 let total = weight * total(outputs);
                 sums.iter_mut().for_each(|sum| *sum += total);
+            }
+            Matrix::Others(weight, first) => {
+                let total = total(outputs);
+                for (sum, own) in sums.iter_mut().zip(*first..) {
+                    *sum += weight * (total - outputs.get(own as usize).unwrap_or(&0.0));
+                }
             }
             Matrix::Dense(panels) => {
                 let add = |(sums, panel): (&mut [f64], &[f64])| {

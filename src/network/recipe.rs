@@ -4,12 +4,12 @@ use foldhash::HashMap;
 
 use super::chance::Sampler;
 use super::clock::Clock;
-use super::machine::{BLOCK, Batch, Frame, Program, Scaled, Slot, Slots, compile};
+use super::machine::{BLOCK, Batch, Division, Frame, Program, Scaled, Slot, Slots, compile};
 use super::scheme;
 use super::terms::{Class, Terms};
 use crate::error::{Mistake, Span};
 use crate::expr::{Node, Operation, Term};
-use crate::model::network::{Algebra, Leaf, Method, Motion, Population, Spike};
+use crate::model::network::{Algebra, Leaf, Method, Motion, Population, Spike, State, at_start};
 
 /// A program, with the registers that must be filled for it.
 #[derive(Clone)]
@@ -102,13 +102,14 @@ impl Columns {
         terms.classify();
         let (mut list, mut slots) = (std::mem::take(&mut terms.shared), self.slots.clone());
         let (mut shared, mut draws) = (Vec::new(), Vec::new());
-        let program = compile(&terms.algebra.graph, outputs, &mut slots, &mut |term, slots| {
-            Some(match self.feed(terms, &mut list, term)? {
-                Feed::Column(slot) => slot,
-                Feed::Shared(index) => shared.push_mut((index, slots.register())).1,
-                Feed::Fresh(sampler) => draws.push_mut((sampler, slots.register())).1,
-            })
-        });
+        let program =
+            compile(&terms.algebra.graph, outputs, Division::Folded, &mut slots, &mut |term, slots| {
+                Some(match self.feed(terms, &mut list, term)? {
+                    Feed::Column(slot) => slot,
+                    Feed::Shared(index) => shared.push_mut((index, slots.register())).1,
+                    Feed::Fresh(sampler) => draws.push_mut((sampler, slots.register())).1,
+                })
+            });
         slots.columns = self.slots.columns;
         (terms.shared, self.slots) = (list, slots);
         Stage { program, shared, draws }
@@ -132,7 +133,7 @@ pub(super) fn each_block(
     neurons: std::ops::Range<usize>,
     mut take: impl FnMut(usize, usize, &[f64]),
 ) {
-    let mut batch = Batch::new(&algebra.graph, terms, |term| {
+    let mut batch = Batch::dividing(Division::Kept, &algebra.graph, terms, |term| {
         algebra
             .leaf(term)
             .map(|leaf| if let Leaf::Frozen(law, key) = leaf { Some(Sampler::new(law, key)) } else { None })
@@ -204,7 +205,11 @@ impl Recipe {
                 }
             }
             let held = held.iter().map(|state| columns.states[*state]).collect();
-            trigger = Some(Trigger { held, free, ..Trigger::new(terms, &mut columns, spike, refractory) });
+            trigger = Some(Trigger {
+                held,
+                free,
+                ..Trigger::new(terms, &mut columns, &population.states, spike, refractory)
+            });
         }
         let mut outputs: Vec<(Term, Slot)> = next.into_iter().zip(columns.states.clone()).collect();
         order_for_writing(&terms.algebra, &mut outputs);
@@ -240,18 +245,24 @@ fn order_for_writing(algebra: &Algebra, outputs: &mut [(Term, Slot)]) {
 }
 
 impl Trigger {
-    fn new(terms: &mut Terms, columns: &mut Columns, spike: &Spike, refractory: u64) -> Self {
+    fn new(
+        terms: &mut Terms,
+        columns: &mut Columns,
+        states: &[State],
+        spike: &Spike,
+        refractory: u64,
+    ) -> Self {
         let when = terms.expand(&[spike.when], false)[0];
         let result = columns.slots.register();
         let outputs = if spike.then.is_empty() && refractory == 0 && is_certain(&terms.algebra, when) {
             // With nothing to end it, the condition would hold throughout an action potential.
             let before = terms.algebra.add_leaf(Leaf::Hidden(1));
-            vec![
-                (terms.algebra.graph.subtract(when, before), result),
-                (when, columns.add(before, Term::ZERO)),
-            ]
+            let Algebra { graph, leaves } = &mut terms.algebra;
+            let start = at_start(graph, leaves, states, spike.when).unwrap_or(Term::ZERO);
+            vec![(graph.subtract(when, before), result), (when, columns.add(before, start))]
         } else {
-            vec![(excess(&terms.algebra, when), result)]
+            terms.classify();
+            vec![(excess(terms, when), result)]
         };
         let mut stage = columns.stage(terms, &outputs);
         let watched = stage.program.peel(result);
@@ -270,13 +281,13 @@ fn is_certain(algebra: &Algebra, when: Term) -> bool {
     algebra.leaves_of([when]).iter().all(|(_, leaf)| !matches!(leaf, Leaf::Fresh(..)))
 }
 
-/// A term that is above zero where a condition holds.
-fn excess(algebra: &Algebra, when: Term) -> Term {
+/// A term that is above zero where a condition holds. Only one that varies is worth taking apart.
+fn excess(terms: &Terms, when: Term) -> Term {
     match when {
-        Term::Node(node) => match algebra.graph.node(node) {
+        Term::Node(node) if terms.class(when) == Class::Varying => match terms.algebra.graph.node(node) {
             Node::Operation(Operation::Select, [excess, Term::ONE, Term::ZERO]) => excess,
             _ => when,
         },
-        constant => constant,
+        _ => when,
     }
 }

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::clock::Clock;
-use super::machine::Batch;
+use super::machine::{Batch, Division};
 use crate::error::Mistake;
 use crate::expr::{Node, Term, Variable};
 use crate::model::netlist::{Netlist, Signal};
@@ -104,7 +104,7 @@ impl<'n> Terms<'n> {
 
     pub fn scalars(&self, terms: &[Term]) -> Result<Scalars, Mistake> {
         let mut mistake = None;
-        let batch = Batch::new(&self.algebra.graph, terms, |term| {
+        let batch = Batch::dividing(Division::Kept, &self.algebra.graph, terms, |term| {
             self.algebra.graph.as_variable(term)?;
             Some(match self.algebra.leaf(term) {
                 Some(Leaf::Readout(index)) => Feed::Readout(index),

@@ -3,6 +3,7 @@
 //! Every state of every neuron becomes a quantity of the netlist, and every projection a sum of terms. The
 //! neurons draw the same parameters and wiring as they would on a clock.
 
+use super::clock::Clock;
 use super::recipe::each_block;
 use super::wiring::Wiring;
 use crate::error::{Mistake, Span};
@@ -11,12 +12,14 @@ use crate::model::Name;
 use crate::model::netlist::{Behaviour, Netlist, Probe, Quantity, Reset, Signal};
 use crate::model::network::{Algebra, Effect, Leaf, MOST_STATES, Motion, Network, Neurons, ReadoutKind};
 
-/// Past these, as past [`MOST_STATES`], error control costs more than a clock does.
+/// Past this, error control costs far more than a clock does, and must be asked for.
+const FEW_STATES: usize = 64;
+/// Past these, as past [`MOST_STATES`], it is not to be had.
 const MOST_NEURONS: usize = 2000;
 const MOST_SYNAPSES: f64 = 20_000.0;
 
-/// Why a network cannot be solved under error control, if it cannot.
-pub(crate) fn need_for_clock(network: &Network) -> Option<&'static str> {
+/// Why a network is not solved under error control, if it is not.
+pub(crate) fn need_for_clock(network: &Network, asks_for_control: bool) -> Option<&'static str> {
     let rates = network.populations().flat_map(|population| &population.states);
     let rates =
         rates.filter_map(|state| if let Motion::Rate(rate) = state.motion { Some(rate) } else { None });
@@ -26,6 +29,11 @@ pub(crate) fn need_for_clock(network: &Network) -> Option<&'static str> {
     let algebra = &mut network.algebra.clone();
     let wirings: Vec<Wiring> =
         network.projections().map(|projection| Wiring::new(network, algebra, projection)).collect();
+    let count = |wiring: &Wiring| {
+        let mut wiring = wiring.clone();
+        // A mistake is met again, and reported, when the network is wired.
+        wiring.survey(Clock::DEFAULT).map_or(0.0, |()| wiring.expected_count())
+    };
     Some(match () {
         () if network.populations().any(|population| population.fires()) => "has spikes",
         () if network.algebra.leaves_of(rates).iter().any(is_wild) => "has white noise or impulses",
@@ -38,9 +46,12 @@ pub(crate) fn need_for_clock(network: &Network) -> Option<&'static str> {
         () if network.populations().any(|population| population.method.is_some()) => "names a method",
         () if network.state_count() > MOST_STATES
             || network.neuron_count() > MOST_NEURONS
-            || wirings.iter().map(Wiring::expected_count).sum::<f64>() > MOST_SYNAPSES =>
+            || wirings.iter().map(count).sum::<f64>() > MOST_SYNAPSES =>
         {
             "is large"
+        }
+        () if network.state_count() > FEW_STATES && !asks_for_control => {
+            "has many states and is given no `tolerance`"
         }
         () => return None,
     })
@@ -259,6 +270,7 @@ impl Unfolder<'_> {
 }
 
 pub(crate) fn unfold(netlist: &mut Netlist) -> Result<(), Mistake> {
+    super::check_fixed_values(netlist)?;
     let network = std::mem::take(&mut netlist.network);
     let mut unfolder = Unfolder { network: &network, netlist, states: Vec::new(), sums: Vec::new() };
     unfolder.add_states()?;

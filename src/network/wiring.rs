@@ -7,7 +7,9 @@ use rand::RngExt;
 use rand_distr::Exp1;
 
 use super::chance::Sampler;
-use super::machine::{BLOCK, Batch};
+use super::clock::Clock;
+use super::machine::{BLOCK, Batch, Division};
+use super::synapses::Tally;
 use crate::error::Mistake;
 use crate::expr::Term;
 use crate::model::network::{Algebra, Connection, Effect, Lattice, Law, Leaf, Network, Projection};
@@ -39,6 +41,11 @@ pub(super) struct Wiring<'n> {
     /// For each source, the values that are not constants.
     pub values: Vec<Vec<f64>>,
     is_taken: Vec<bool>,
+    /// Whether a kernel has met a probability that is not a number.
+    has_undefined_chance: bool,
+    /// What [`survey`](Self::survey) found: the synapses of a kernel, and the longest scattered delay in steps.
+    surveyed_count: Option<f64>,
+    surveyed_lag: u16,
 }
 
 impl<'n> Wiring<'n> {
@@ -62,7 +69,7 @@ impl<'n> Wiring<'n> {
             _ => {}
         }
         let batch = |terms: &[Term]| {
-            Batch::new(&algebra.graph, terms, |term| {
+            Batch::dividing(Division::Kept, &algebra.graph, terms, |term| {
                 Some(match algebra.leaf(term)? {
                     Leaf::Source => Feed::Source,
                     Leaf::Distance => Feed::Distance,
@@ -81,14 +88,61 @@ impl<'n> Wiring<'n> {
             values: vec![Vec::new(); constants.len()],
             constants,
             is_taken: Vec::new(),
+            has_undefined_chance: false,
+            surveyed_count: None,
+            surveyed_lag: 0,
         }
+    }
+
+    /// Wires some targets, always the same, to learn what only formulas can tell.
+    pub fn survey(&mut self, clock: Clock) -> Result<(), Mistake> {
+        /// How many synapses are considered, if that leaves enough targets.
+        const EFFORT: f64 = 1e5;
+        /// Past these a single target takes much memory, and it is not yet known that there is any.
+        const MOST_CANDIDATES: f64 = 1e6;
+        const MOST_SOURCES: usize = 100_000_000;
+        let (targets, is_scattered) = (self.projection.to.range.clone(), self.constants[DELAY].is_none());
+        let candidates = self.expected_count() / targets.len() as f64;
+        if (self.lottery.is_empty() && !is_scattered)
+            || candidates > MOST_CANDIDATES
+            || self.projection.from.range.len() > MOST_SOURCES
+        {
+            return Ok(());
+        }
+        let (count, mut found) = (((EFFORT / candidates) as usize).clamp(16, 4096).min(targets.len()), 0);
+        for number in 0..count {
+            // One from each stretch, at a place that does not keep to a column of a grid.
+            let [first, end] = [number, number + 1].map(|edge| edge * targets.len() / count);
+            let offset = self
+                .projection
+                .key
+                .named("survey")
+                .at(number as u64)
+                .generator()
+                .random_range(0..(end - first) as u32);
+            let target = targets.start + first + offset as usize;
+            self.connect(target);
+            self.weigh(target)?;
+            found += self.sources.len();
+            for synapse in (0..self.sources.len()).filter(|_| is_scattered) {
+                self.surveyed_lag = self.surveyed_lag.max(Tally::default().delay(self, synapse, clock)?);
+            }
+        }
+        self.surveyed_count =
+            (!self.lottery.is_empty()).then(|| found as f64 * targets.len() as f64 / count as f64);
+        Ok(())
+    }
+
+    /// The longest delay in steps, as far as it is known.
+    pub fn expected_lag(&self, clock: Clock) -> f64 {
+        self.constants[DELAY].map_or(self.surveyed_lag.into(), |delay| clock.nearest(delay).0)
     }
 
     pub fn target_population_size(&self) -> usize {
         self.lattices[1].columns * self.lattices[1].rows
     }
 
-    /// How many synapses there will be, on average. For a kernel, how many it will consider.
+    /// How many synapses there will be, on average. For a kernel that was not surveyed, how many it will consider.
     pub fn expected_count(&self) -> f64 {
         let [sources, targets] =
             [&self.projection.from, &self.projection.to].map(|end| end.range.len() as f64);
@@ -101,7 +155,8 @@ impl<'n> Wiring<'n> {
             Connection::Kernel { radius, .. } => {
                 let across =
                     |from: usize, to: usize| (2.0 * radius * from as f64 / to as f64 + 1.0).min(from as f64);
-                sources.min(across(from.columns, to.columns) * across(from.rows, to.rows)) * targets
+                let candidates = sources.min(across(from.columns, to.columns) * across(from.rows, to.rows));
+                self.surveyed_count.unwrap_or(candidates * targets)
             }
             Connection::Matrix(rows) => rows.numbers.iter().filter(|factor| **factor != 0.0).count() as f64,
             Connection::List(rows) => rows.len() as f64,
@@ -148,7 +203,7 @@ impl<'n> Wiring<'n> {
                     *source += u32::from(own.is_some_and(|own| *source >= own));
                 }
             }
-            Connection::Kernel { radius, .. } => self.neighbours(target, *radius),
+            Connection::Kernel { radius, .. } => self.neighbours(target, *radius, own),
             Connection::Matrix(rows) => {
                 let factors = &rows.numbers[row * rows.width..][..rows.width];
                 self.sources.extend((0..count).filter(|source| factors[*source as usize] != 0.0));
@@ -160,7 +215,7 @@ impl<'n> Wiring<'n> {
         }
     }
 
-    fn neighbours(&mut self, target: usize, radius: f64) {
+    fn neighbours(&mut self, target: usize, radius: f64, own: Option<u32>) {
         let ([from, to], selected) = (self.lattices, self.projection.from.range.clone());
         let reach = radius * (1.0 + 1e-9);
         let along = |place: usize, from: usize, size: usize| {
@@ -186,6 +241,8 @@ impl<'n> Wiring<'n> {
         if !self.lottery.is_empty() {
             let mut luck = [Vec::new()];
             evaluate(&mut self.lottery, self.lattices, (selected.start, &self.sources), target, &mut luck);
+            self.has_undefined_chance |=
+                luck[0].iter().zip(&self.sources).any(|(luck, source)| luck.is_nan() && Some(*source) != own);
             let mut luck = luck[0].iter();
             self.sources.retain(|_| luck.next().is_some_and(|luck| *luck > 0.0));
         }
@@ -193,10 +250,16 @@ impl<'n> Wiring<'n> {
 
     /// Works out the values of the synapses that [`connect`](Self::connect) has just found.
     pub fn weigh(&mut self, target: usize) -> Result<(), Mistake> {
+        let Projection { from, to, connection, name, .. } = self.projection;
+        if self.has_undefined_chance {
+            return Err(Mistake::new(
+                name.span,
+                format!("the `probability` of `{}` is not a number for some of its neurons", name.text),
+            ));
+        }
         if self.constants.iter().all(Option::is_some) {
             return Ok(());
         }
-        let Projection { from, to, connection, name, .. } = self.projection;
         evaluate(
             &mut self.formulas,
             self.lattices,

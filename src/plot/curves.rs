@@ -17,6 +17,7 @@ pub(super) fn quantity(unit: &str) -> &'static str {
     match unit {
         "V" => "voltage",
         "A" => "current",
+        "S" => "conductance",
         "W" => "power",
         "Hz" => "rate",
         _ => "value",

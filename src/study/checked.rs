@@ -16,7 +16,7 @@ pub(crate) struct Checked<'a> {
     pub topology: Topology,
     /// Whether the model is a network that runs on a clock.
     pub is_clocked: bool,
-    clock_note: Option<String>,
+    clock_notes: Vec<String>,
 }
 
 impl<'a> Checked<'a> {
@@ -53,7 +53,7 @@ impl<'a> Checked<'a> {
             return Err(model.sources.reject(mistakes));
         }
         netlist.record_defaults();
-        let mut checked = Self { model, netlist, topology, is_clocked: false, clock_note: None };
+        let mut checked = Self { model, netlist, topology, is_clocked: false, clock_notes: Vec::new() };
         checked.choose_time().map_err(|mistake| checked.reject(mistake))?;
         Ok(checked)
     }
@@ -78,8 +78,17 @@ impl<'a> Checked<'a> {
             return asked
                 .map_or(Ok(()), |span| Err(mistake(span).help("`sample` stores it on a uniform grid")));
         }
-        let Some(reason) =
-            network::need_for_clock(&netlist.network).or(asked.map(|_| "is given a step or a method"))
+        let is_given = |field: &&str| {
+            self.model
+                .analyses
+                .iter()
+                .any(|analysis| analysis.kind() == Kind::Transient && analysis.get(field).is_some())
+        };
+        let controls: Vec<&str> = ["tolerance", "max_step"].into_iter().filter(is_given).collect();
+        let is_one_transient = matches!(&netlist.analyses[..], [only] if only.kind() == Kind::Transient);
+        let asks_for_control = !(controls.is_empty() && netlist.elements.is_empty() && is_one_transient);
+        let Some(reason) = network::need_for_clock(&netlist.network, asks_for_control || asked.is_some())
+            .or(asked.map(|_| "is given a step or a method"))
         else {
             return network::unfold(netlist);
         };
@@ -100,16 +109,17 @@ impl<'a> Checked<'a> {
         }
         network::put_events_on_clock(&mut netlist.network);
         self.is_clocked = true;
-        self.clock_note = stated("step").is_none().then(|| {
+        self.clock_notes.extend(stated("step").is_none().then(|| {
             format!("{why}; `step` in `run` changes its step of {}", quantity(Clock::DEFAULT.step, "s"))
-        });
+        }));
+        self.clock_notes.extend(controls.iter().map(|field| format!("`{field}` has no effect on a clock")));
         Ok(())
     }
 
     /// What the reader and the checks have to tell.
     pub(super) fn notes(&self) -> Vec<String> {
         let mut notes = self.model.notes.clone();
-        notes.extend(self.clock_note.clone());
+        notes.extend(self.netlist.network.notes.iter().chain(&self.clock_notes).cloned());
         if let Some(island) = self
             .topology
             .islands

@@ -47,7 +47,10 @@ pub(super) fn prepare<'a>(
     let method = transient.label("method").and_then(|name| Some((Method::named(&name.text)?, name.span)));
     let probes: Vec<Term> = agenda.probes.iter().map(|probe| probe.value.term).collect();
     match Plan::new(&checked.netlist, clock, method, &probes, is_recorded) {
-        Ok(plan) if mistakes.is_empty() => Ok((plan, timetable)),
+        Ok(mut plan) if mistakes.is_empty() => {
+            plan.sampling = (timetable.first, timetable.stride);
+            Ok((plan, timetable))
+        }
         outcome => Err(checked.model.sources.reject([mistakes, outcome.err().unwrap_or_default()].concat())),
     }
 }
@@ -132,7 +135,7 @@ fn explain(network: &Network, fault: &Fault, clock: Clock) -> Error {
     Error::Run(Box::new(Breakdown { time, moment, node: None, device: None, cause, partial: None }))
 }
 
-/// Refuses a network that would not fit into memory together with its measures.
+/// Refuses a network that would not fit into memory together with its measures, or has undefined values.
 pub(super) fn check_size(
     checked: &Checked,
     agenda: &Agenda,
@@ -147,7 +150,8 @@ pub(super) fn check_size(
                 _ => 0.0,
             }
         });
-    plan.check_size(threads, METER_BYTES * kept.sum::<f64>())
+    plan.check_size(threads, METER_BYTES * kept.sum::<f64>())?;
+    crate::network::check_fixed_values(&checked.netlist)
 }
 
 fn firing(measure: &Resolved) -> Option<(usize, Firing)> {

@@ -1,6 +1,6 @@
 //! Each mistake is shown with its line, its cause and the near miss.
 
-use astable::{Bundled, Error, Model, RunOptions};
+use astable::{Bundled, Model};
 
 use crate::common::report;
 

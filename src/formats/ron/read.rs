@@ -1,5 +1,6 @@
 //! A tree of RON text to a [`Model`], collecting every mistake on the way.
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -58,6 +59,8 @@ fn shape_of(field: &str) -> Shape {
 
 /// Reads a model, with the mistakes that did not stop the reading; fails if the text is not RON.
 pub(crate) fn read(path: &Path, text: &str) -> Result<(Model, Vec<Mistake>)> {
+    // Only a line feed ends a comment or a line of a report.
+    let text = &*if text.contains('\n') { Cow::Borrowed(text) } else { text.replace('\r', "\n").into() };
     let mut model = Model::default();
     model.sources.add(path.display().to_string(), text.into());
     let (whole, text) = (text, &*rows::blank_long(text));

@@ -43,14 +43,21 @@ pub(super) fn read(
     Ok(rows)
 }
 
-pub(super) fn write(rows: &Rows) -> String {
+pub(super) fn write(rows: &Rows, columns: &[RowColumn]) -> String {
+    // One cell is enough to carry the unit.
+    let mut symbol = rows.unit.and_then(Unit::symbol);
+    let free = columns.iter().position(|column| column.measured.unit(None).is_none()).unwrap_or(0);
     let (mut text, mut digits) = (String::from("["), zmij::Buffer::new());
     for (index, row) in rows.iter().enumerate() {
         text.push_str(if index > 0 { ",\n[" } else { "\n[" });
         for (index, number) in row.iter().enumerate() {
             let number =
                 if number.is_nan() { "\"NaN\"" } else { digits.format(*number).trim_end_matches(".0") };
-            text.extend([if index > 0 { ", " } else { "" }, number]);
+            text.push_str(if index > 0 { ", " } else { "" });
+            match symbol.take_if(|_| index == free) {
+                Some(symbol) => text.extend(["\"", number, " ", symbol, "\""]),
+                None => text.push_str(number),
+            }
         }
         text.push(']');
     }
@@ -87,9 +94,11 @@ impl<'de> Visitor<'de> for List<'_> {
             return Ok(());
         }
         let mut width = 0;
-        while let Some(number) =
-            list.next_element_seed(Cell(columns.get(width).unwrap_or(&RowColumn::ENTRY), level))?
-        {
+        while let Some(number) = list.next_element_seed(Cell(
+            columns.get(width).unwrap_or(&RowColumn::ENTRY),
+            level,
+            &mut rows.unit,
+        ))? {
             rows.numbers.push(number);
             width += 1;
         }
@@ -111,7 +120,7 @@ impl<'de> Visitor<'de> for List<'_> {
     }
 }
 
-struct Cell<'a>(&'a RowColumn, Option<Unit>);
+struct Cell<'a>(&'a RowColumn, Option<Unit>, &'a mut Option<Unit>);
 
 impl<'de> DeserializeSeed<'de> for Cell<'_> {
     type Value = f64;
@@ -147,7 +156,7 @@ impl Visitor<'_> for Cell<'_> {
         if text == "NaN" {
             return self.visit_f64(f64::NAN);
         }
-        cell::quantity(text, self.0, self.1).map_err(E::custom)
+        cell::quantity(text, self.0, self.1, self.2).map_err(E::custom)
     }
 }
 
@@ -163,7 +172,7 @@ mod tests {
         let numbers = (0..2000)
             .flat_map(|index| [f64::from(index - 10).powi(9) / 7e9, [f64::NAN, 100.0][index as usize % 2]]);
         let rows = Rows { numbers: numbers.collect(), ..Rows::empty(2) };
-        let text = write(&rows);
+        let text = write(&rows, COLUMNS);
         assert_eq!(blank_long(&format!("([[1]], {text})")).replace(' ', ""), "([[1]],[])");
         for text in [text.clone(), text.replace("]]", "],]")] {
             assert_eq!(format!("{:?}", read(&text, COLUMNS, None).unwrap()), format!("{rows:?}"));

@@ -237,7 +237,9 @@ impl Writer<'_> {
                 };
                 format!("[{}]", points.iter().map(point).collect::<Vec<_>>().join(", "))
             }
-            Value::Rows(table) => rows::write(table),
+            Value::Rows(table) => {
+                rows::write(table, if let Holds::Rows(columns) = holds { columns } else { &[] })
+            }
             Value::Flag(flag) => flag.to_string(),
             Value::Item(item) if matches!(holds, Holds::Record(_)) => self.record(item),
             Value::Items(items) => {

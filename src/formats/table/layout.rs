@@ -28,6 +28,10 @@ pub(super) struct Layout {
     /// The number of cells in each row.
     pub width: usize,
     pub sources: Vec<Source>,
+    /// The unit that the header gives the columns that have none of their own.
+    pub unit: Option<Unit>,
+    /// The position of a column that tells populations apart.
+    pub population: Option<usize>,
 }
 
 pub(super) struct Source {
@@ -75,7 +79,12 @@ impl<'a> Heading<'a> {
         ["", "unnamed0", "index", "row"].contains(&&*self.name)
     }
 
-    fn decade(&self, column: &RowColumn, level: Option<Unit>) -> Result<i32, String> {
+    fn decade(
+        &self,
+        column: &RowColumn,
+        level: Option<Unit>,
+        free: &mut Option<Unit>,
+    ) -> Result<i32, String> {
         let heading = cell::shortened(self.text);
         let is_time = column.measured.unit(level) == Some(Unit::SECOND);
         let lower = self.unit.to_lowercase();
@@ -86,7 +95,7 @@ impl<'a> Heading<'a> {
             ));
         }
         let one = one_of(unit).ok_or_else(|| format!("the unit in the heading `{heading}` is unknown"))?;
-        let size = cell::quantity(&one, column, level)
+        let size = cell::quantity(&one, column, level, free)
             .map_err(|problem| format!("the unit in the heading `{heading}` does not fit: {problem}"))?;
         Ok(size.log10().round() as i32)
     }
@@ -183,7 +192,7 @@ impl Layout {
         };
         let sources =
             if columns.is_empty() { &entries } else { columns }.iter().zip(first..).map(source).collect();
-        Ok(Self { skipped: 0, width, sources })
+        Ok(Self { skipped: 0, width, sources, unit: None, population: None })
     }
 
     fn headed(header: &Record, columns: &[RowColumn], level: Option<Unit>) -> Result<Self, String> {
@@ -197,9 +206,16 @@ impl Layout {
         } else {
             Self::by_name(&headings, columns)?
         };
+        let mut units = Vec::new();
         for source in &mut layout.sources {
-            source.decade = source.position.map_or(Ok(0), |at| headings[at].decade(&source.column, level))?;
+            let mut free = None;
+            source.decade =
+                source.position.map_or(Ok(0), |at| headings[at].decade(&source.column, level, &mut free))?;
+            units.extend(source.column.measured.unit(level).is_none().then_some(free));
         }
+        // The labels of a matrix, such as `cell_A` and `cell_B`, name no unit unless they all name the same.
+        units.dedup();
+        layout.unit = if let [only] = units[..] { only } else { None };
         Ok(layout)
     }
 
@@ -237,6 +253,8 @@ impl Layout {
             skipped: 0,
             width: headings.len(),
             sources: columns.iter().zip(positions).map(source).collect(),
+            unit: None,
+            population: spare.into_iter().find(|at| headings[*at].name == "population"),
         })
     }
 }

@@ -32,7 +32,9 @@ pub(super) fn read(path: &Path, columns: &[RowColumn], level: Option<Unit>) -> R
 fn parse(text: &str, columns: &[RowColumn], level: Option<Unit>) -> Result<Rows, Problem> {
     let lines = Lines::new(text)?;
     let layout = Layout::new(&lines, columns, level)?;
-    let (mut rows, mut numbers) = (Rows::empty(layout.sources.len()), Numbers::new(lines.separator, level));
+    let (mut rows, mut numbers) =
+        (Rows::empty(layout.sources.len()), Numbers::new(lines.separator, level, layout.unit));
+    let mut population = None;
     for record in lines.records().skip(layout.skipped) {
         let record = record?;
         let (line, cells) = (record.line, record.cells());
@@ -44,10 +46,21 @@ fn parse(text: &str, columns: &[RowColumn], level: Option<Unit>) -> Result<Rows,
             );
             return Err((line, problem));
         }
+        if let Some(name) = layout.population.and_then(|position| cells.get(position))
+            && population.get_or_insert_with(|| name.to_string()) != name
+        {
+            return Err((
+                line,
+                format!("`{}` is a second population; give each a file of its own", cell::shortened(name)),
+            ));
+        }
         for source in &layout.sources {
             let text = source.position.and_then(|position| cells.get(position)).copied().unwrap_or("");
             rows.numbers.push(numbers.read(text, source, line).map_err(|problem| (line, problem))?);
         }
     }
-    numbers.finish().map(|()| rows)
+    if rows.numbers.is_empty() {
+        return Err((text.lines().count(), "the file has no rows of numbers".into()));
+    }
+    numbers.finish().map(|unit| Rows { unit, ..rows })
 }

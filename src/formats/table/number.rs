@@ -10,6 +10,8 @@ const MISSING: [&str; 5] = ["", "nan", "na", "null", "none"];
 
 pub(super) struct Numbers {
     level: Option<Unit>,
+    /// As in [`Rows`](crate::model::Rows).
+    unit: Option<Unit>,
     /// The first line with a decimal point, and the first with a decimal comma.
     point: Option<usize>,
     comma: Option<usize>,
@@ -34,14 +36,17 @@ fn plain(text: &str, decade: i32) -> Option<f64> {
 }
 
 impl Numbers {
-    pub fn new(separator: u8, level: Option<Unit>) -> Self {
-        Self { level, point: None, comma: None, is_comma_decimal: separator == b';' }
+    pub fn new(separator: u8, level: Option<Unit>, unit: Option<Unit>) -> Self {
+        Self { level, unit, point: None, comma: None, is_comma_decimal: separator == b';' }
     }
 
     pub fn read(&mut self, text: &str, source: &Source, line: usize) -> Result<f64, String> {
         let column = &source.column;
         if MISSING.iter().any(|word| text.eq_ignore_ascii_case(word)) {
-            return column.default.ok_or_else(|| format!("`{}` has no value", column.name));
+            return column
+                .default
+                .filter(|_| source.position.is_none())
+                .ok_or_else(|| format!("`{}` has no value", column.name));
         }
         if text.contains('.') {
             self.point.get_or_insert(line);
@@ -66,8 +71,8 @@ impl Numbers {
         if value.is_finite() { Ok(value) } else { Err(format!("`{}` must be a finite number", column.name)) }
     }
 
-    fn quantity(&self, text: &str, source: &Source) -> Result<f64, String> {
-        let value = cell::quantity(text, &source.column, self.level)?;
+    fn quantity(&mut self, text: &str, source: &Source) -> Result<f64, String> {
+        let value = cell::quantity(text, &source.column, self.level, &mut self.unit)?;
         if text.ends_with(|last: char| last.is_alphanumeric() || last == '%') {
             return Ok(value);
         }
@@ -75,10 +80,11 @@ impl Numbers {
         Err(format!("`{}` is not a number or a quantity", cell::shortened(text)))
     }
 
-    pub fn finish(self) -> Result<(), Problem> {
+    /// Returns the unit of the cells whose column has none of its own.
+    pub fn finish(self) -> Result<Option<Unit>, Problem> {
         match self.comma.filter(|_| !self.is_comma_decimal) {
             Some(line) => Err((line, "the comma in a number could be a decimal mark or group thousands; use a point, or leave it out".into())),
-            None => Ok(()),
+            None => Ok(self.unit),
         }
     }
 }

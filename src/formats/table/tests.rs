@@ -29,7 +29,7 @@ fn every_way_of_saving_gives_the_same_rows() {
         "# TIME (MS), NEURON\n# -----\n5.1,0\n1500,12",
         "# time stamps\n0,0.0051\n12,1.5",
         "0, 5.1 ms\n12, 1.5 s",
-        "note,neuron,time,weight\nfirst,0,0.0051,\nlast,12,1.5,NaN\n",
+        "note,neuron,time,weight\nfirst,0,0.0051,7\nlast,12,1.5,7\n",
     ] {
         assert_eq!(numbers(text, SPIKES), [0.0, 0.0051, 7.0, 12.0, 1.5, 7.0], "{text:?}");
     }

@@ -42,6 +42,8 @@ pub(crate) struct Network {
     pub arrays: Vec<Recording>,
     /// The populations whose spikes are stored.
     pub rasters: Vec<usize>,
+    /// What is allowed, but may not be meant.
+    pub notes: Vec<String>,
 }
 
 /// Terms, and what their signals stand for.
@@ -329,6 +331,15 @@ impl Population {
         Neurons { population: index, range: 0..self.size }
     }
 
+    /// The innermost parameter or named expression that holds a part.
+    pub fn name_around(&self, graph: &Graph, part: Term) -> Option<&str> {
+        let holders = self.values.iter().filter_map(|(name, value)| {
+            let nodes = graph.reachable([(*value)?.term]);
+            nodes.iter().any(|node| Term::Node(*node) == part).then_some((nodes.len(), name.as_str()))
+        });
+        holders.min().map(|(_, name)| name)
+    }
+
     /// The name by which a model knows one of its variables, for some neurons or for all.
     pub fn signal_name(&self, neuron: Option<usize>, variable: &str) -> String {
         match neuron.filter(|_| self.size > 1) {
@@ -354,6 +365,7 @@ struct Book {
     leaves: Vec<Leaf>,
     outer: HashMap<u32, Term>,
     index: Term,
+    notes: Vec<String>,
 }
 
 impl Book {
@@ -363,6 +375,7 @@ impl Book {
             leaves: Vec::new(),
             outer: HashMap::default(),
             index: Term::ZERO,
+            notes: Vec::new(),
         };
         book.index = book.add_leaf(Leaf::Index);
         book
@@ -392,6 +405,7 @@ impl Flattener<'_> {
         for mistake in book.lowering.mistakes {
             self.report::<()>(mistake);
         }
+        network.notes = book.notes;
         network.algebra = Algebra { graph: book.lowering.graph, leaves: book.leaves };
         self.signals.network = network;
     }

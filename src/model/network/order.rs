@@ -37,7 +37,7 @@ pub(super) fn number_rounds(book: &mut Book, network: &mut Network) {
                 format!("`{}` is part of a loop in which nothing takes any time", name.text),
             );
             book.lowering.report::<()>(
-                mistake.help("give one of the outputs a differential equation, or a projection a delay"),
+                mistake.help("give one of the outputs a differential equation, or a projection one constant `delay`; delays that differ among synapses do not count, since any might round to no step"),
             );
             return;
         }

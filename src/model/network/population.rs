@@ -89,6 +89,7 @@ impl<'a> Flattener<'a> {
                     }
                 },
                 (None, Some(_)) if given.is_empty() && bindings(item, "params").is_empty() => {}
+                _ if item.damaged => self.signals.is_damaged = true,
                 _ => {
                     let message = "a population has either a `neuron`, with any `params` and `initial`, or a list of `spikes`";
                     self.report::<()>(Mistake::new(name.span, message));

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 use petgraph::graph::NodeIndex;
 
-use super::equations::{Chance, Local, bindings, formula, inner, label};
+use super::equations::{Chance, Local, bindings, formula, inner, label, physical};
 use super::population::whole;
 use super::{Book, Connection, Effect, Leaf, Network, Neurons, Projection, synapse};
 use crate::error::{Mistake, Span};
@@ -12,7 +12,7 @@ use crate::model::flatten::Flattener;
 use crate::model::netlist::{Entry, Resolved};
 use crate::model::schema::Kind;
 use crate::model::scope::report_repeats;
-use crate::model::{Item, Name, Value, library};
+use crate::model::{Item, Name, Rows, Value, library};
 use crate::random::Key;
 
 impl<'a> Flattener<'a> {
@@ -68,6 +68,21 @@ impl<'a> Flattener<'a> {
         let weight = fixed(&mut local, item, "weight", Term::ONE);
         let delay = fixed(&mut local, item, "delay", Term::ZERO);
         let ((weight, weight_span), (delay, delay_span)) = (weight?, delay?);
+        let table = inner(item, "connect").and_then(Item::rows);
+        let (weight, weight_span, weight_name) = match table.and_then(|rows| Some((rows.unit?, rows.span))) {
+            Some((unit, span)) => (
+                Typed { dimension: weight.dimension.times(Dimension::Written(unit)), ..weight },
+                span,
+                "weight * table",
+            ),
+            None => (weight, weight_span, "weight"),
+        };
+        let has_weight = formula(item, "weight").is_some()
+            || table.is_some_and(|rows| holds_weights(rows, connection.as_ref()));
+        let unweighted = |what: &str, unit: Option<Unit>| {
+            let mistake = Mistake::new(from_name.span, format!("this projection needs a `weight`: {what}"));
+            Mistake { help: unit.map(|unit| format!("its target is {}", unit.describe())), ..mistake }
+        };
         let delay = local.expect(delay, Dimension::Written(Unit::SECOND), "delay", delay_span)?;
         if delay.constant().is_some_and(|delay| delay < 0.0) {
             return local.report(Mistake::new(delay_span, "`delay` must be zero or more"));
@@ -96,9 +111,13 @@ impl<'a> Flattener<'a> {
                 ));
             }
             (Some((_, output)), None, _, Some(summed)) => {
+                if !has_weight && output.dimension.unit().is_none() && physical(wanted).is_some() {
+                    return local
+                        .report(unweighted("what an output of 1 adds to its target", physical(wanted)));
+                }
                 let product =
                     Typed { term: weight.term, dimension: weight.dimension.times(output.dimension) };
-                local.expect(product, wanted, &format!("weight * {}", from_name.text), weight_span)?;
+                local.expect(product, wanted, &format!("{weight_name} * {}", from_name.text), weight_span)?;
                 local.is_sampled(output.term, from_name.span).then_some(Effect::Rate {
                     output: output.term,
                     summed,
@@ -118,19 +137,28 @@ impl<'a> Flattener<'a> {
             (None, Some(rules), ..) => {
                 let ends = synapse::Ends { target, input: input.map(|(_, value)| value), span: to_name.span };
                 let synapse = synapse::lower(&mut local, rules, bindings(item, "params"), weight, &ends)?;
+                let reads_weight =
+                    |value| local.book.leaves_of(value).iter().any(|(_, leaf)| *leaf == Leaf::Synaptic(0));
+                let weighted_unit = |(changed, value): &(Term, Term)| {
+                    let state = target.states.iter().find(|state| state.leaf == *changed)?;
+                    physical(state.dimension).filter(|_| reads_weight(*value))
+                };
+                if let Some(unit) = synapse.on_pre.iter().find_map(weighted_unit).filter(|_| !has_weight) {
+                    return local.report(unweighted("what the synapse's `w` starts at", Some(unit)));
+                }
                 weight_dimension = synapse.variables[0].dimension;
                 Effect::Rules(synapse)
             }
             (None, None, Some(state), _) => {
-                if formula(item, "weight").is_none()
-                    && !matches!(connection, Some(Connection::Matrix(_) | Connection::List(_)))
-                {
-                    return local.report(Mistake::new(
-                        from_name.span,
-                        "this projection needs a `weight`: what a spike adds to its target",
-                    ));
+                // A mistaken table may well hold the weights.
+                connection.as_ref()?;
+                if !has_weight && (table.is_none() || physical(wanted).is_some()) {
+                    return local.report(unweighted("what a spike adds to its target", physical(wanted)));
                 }
-                local.expect(weight, wanted, "weight", weight_span)?;
+                local.expect(weight, wanted, weight_name, weight_span)?;
+                if table.is_none() {
+                    local.note_plain(weight, wanted, weight_name);
+                }
                 weight_dimension = wanted.alike(weight.dimension).unwrap_or(wanted);
                 Effect::Kick(state)
             }
@@ -186,6 +214,16 @@ impl<'a> Flattener<'a> {
     }
 }
 
+/// Whether a table says more than which synapses there are.
+fn holds_weights(rows: &Rows, connection: Option<&Connection>) -> bool {
+    rows.unit.is_some()
+        || match connection {
+            Some(Connection::List(list)) => list.iter().any(|row| row[2] != 1.0),
+            Some(_) => rows.numbers.iter().any(|factor| ![0.0, 1.0].contains(factor)),
+            None => true,
+        }
+}
+
 /// A value of each synapse that does not change by itself.
 fn fixed(local: &mut Local, item: &Item, field: &str, default: Term) -> Option<(Typed, Span)> {
     let Some(expr) = formula(item, field) else {
@@ -228,6 +266,12 @@ fn connection(
         Kind::Kernel => {
             let (value, span) = fixed(local, inner(item, "connect")?, "probability", Term::ONE)?;
             let probability = local.expect(value, Dimension::Written(Unit::ONE), "probability", span)?;
+            if let Some(value) = probability.constant().filter(|value| !(0.0..=1.0).contains(value)) {
+                return local.report(Mistake::new(
+                    span,
+                    format!("`probability` must be from 0 to 1, but it is {value}"),
+                ));
+            }
             return Some(Connection::Kernel { radius: connect.optional("radius")?, probability });
         }
         Kind::Matrix => {
@@ -243,6 +287,12 @@ fn connection(
         }
         Kind::List => {
             let mut list = rows()?.numbers.as_chunks::<4>().0.to_vec();
+            if let Some(row) = list.iter().position(|row| row[3] < 0.0) {
+                return local.report(Mistake::new(
+                    connect.span,
+                    format!("the delay in row {} of this list is below zero", row + 1),
+                ));
+            }
             list.sort_by(|a, b| a[1].total_cmp(&b[1]).then(a[0].total_cmp(&b[0])));
             let fits =
                 |index: f64, count: usize| index.fract() == 0.0 && (0.0..count as f64).contains(&index);

@@ -1,9 +1,9 @@
 //! Checks the rules of a synapse, and the traces that it keeps between spikes.
 
-use super::equations::{Local, bindings, statements};
+use super::equations::{Local, bindings, physical, statements};
 use super::{Leaf, Motion, Population, Synapse};
 use crate::error::{Mistake, Span};
-use crate::expr::{Dimension, Expr, Typed};
+use crate::expr::{Dimension, Expr, Inference, Statement, Typed};
 use crate::model::{Item, Name};
 
 /// What a projection leads to.
@@ -12,6 +12,41 @@ pub(super) struct Ends<'p> {
     /// The variable that it names, which the rules know as `target`.
     pub input: Option<Typed>,
     pub span: Span,
+}
+
+/// Refuses a default such as `w_max: 1` where the rules give it the unit of the weight: it was chosen for
+/// weights that are pure numbers, and is no amount in SI.
+fn refuse_plain_bounds<'a>(
+    local: &mut Local,
+    defaults: &'a [(Name, Expr)],
+    given: &[(Name, Expr)],
+    rules: &[&'a Statement],
+    ends: [Option<Typed>; 2],
+    span: Span,
+) -> Option<()> {
+    let [weight, target] = ends.map(|value| physical(value?.dimension));
+    let is_plain = |(name, value): &&(Name, Expr)| {
+        value.literal_unit().is_none()
+            && value.literal().is_some_and(|value| value.abs() >= 1.0)
+            && given.iter().all(|(known, _)| known.text != name.text)
+    };
+    let plain = || defaults.iter().filter(is_plain).map(|(name, _)| &*name.text);
+    let known = |name: &str| target.filter(|_| name == "target");
+    let mut inference =
+        Inference::new(plain().map(|name| (name, None)).chain([("w", weight)]).collect(), &known);
+    inference.solve(rules, &[]);
+    let Some(unit) = inference.units["w"].filter(|unit| Some(*unit) == weight.or(target)) else {
+        return Some(());
+    };
+    let Some(name) = plain().find(|name| inference.units[name] == Some(unit)) else { return Some(()) };
+    let mistake = Mistake::new(
+        span,
+        format!(
+            "the synapse's `{name}` must be {}, as its weight is, but its default is a plain number",
+            unit.describe()
+        ),
+    );
+    local.report(mistake.help(format!("give the projection `params: {{ \"{name}\": ... }}`")))
 }
 
 pub(super) fn lower<'a>(
@@ -49,6 +84,14 @@ pub(super) fn lower<'a>(
     }
     ends.input.iter().for_each(|input| local.bind("target", Some(*input)));
     let uses: Vec<_> = on_pre.iter().chain(on_post).collect();
+    refuse_plain_bounds(
+        local,
+        bindings(synapse, "params"),
+        given,
+        &uses,
+        [Some(weight), ends.input],
+        ends.span,
+    )?;
     local.add_equations(statements(synapse, "equations"), &initial, (&uses, &[]), Leaf::Synaptic);
     for (name, _) in bindings(synapse, "initial") {
         if local.states[1..].iter().all(|state| state.name.text != name.text) {

@@ -1,6 +1,6 @@
 //! A program with a frame of its own, for values that are gathered from elsewhere.
 
-use super::{BLOCK, Frame, Program, Slot, Slots, compile};
+use super::{BLOCK, Division, Frame, Program, Slot, Slots, compile};
 use crate::expr::{Graph, Term};
 
 /// `F` says where an input comes from.
@@ -14,10 +14,19 @@ pub(in crate::network) struct Batch<F> {
 
 impl<F> Batch<F> {
     /// `claim` has a feed for every variable, and may have one for any other term.
-    pub fn new(graph: &Graph, terms: &[Term], mut claim: impl FnMut(Term) -> Option<F>) -> Self {
+    pub fn new(graph: &Graph, terms: &[Term], claim: impl FnMut(Term) -> Option<F>) -> Self {
+        Self::dividing(Division::Folded, graph, terms, claim)
+    }
+
+    pub fn dividing(
+        division: Division,
+        graph: &Graph,
+        terms: &[Term],
+        mut claim: impl FnMut(Term) -> Option<F>,
+    ) -> Self {
         let (mut slots, mut feeds) = (Slots::default(), Vec::new());
         let outputs: Vec<(Term, Slot)> = terms.iter().map(|term| (*term, slots.register())).collect();
-        let program = compile(graph, &outputs, &mut slots, &mut |term, slots| {
+        let program = compile(graph, &outputs, division, &mut slots, &mut |term, slots| {
             feeds.push((claim(term)?, slots.register()));
             feeds.last().map(|(_, slot)| *slot)
         });

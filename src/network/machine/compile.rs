@@ -3,6 +3,9 @@
 //! Each term is kept as a constant plus multiples of slots plus products of two, for as long as it can be.
 //! Constants and like terms are thereby collected across the whole expression, and an instruction is spent
 //! only where a sum is used twice, or becomes a factor or an argument.
+//!
+//! That rounds differently from the formula as it is written, which a jump would magnify. So whatever leads to
+//! a comparison or to `floor` is worked out one operation at a time.
 
 use foldhash::{HashMap, HashSet};
 
@@ -54,6 +57,7 @@ impl Form {
             apply(&mut scaled.factor);
             apply(&mut scaled.offset);
         }
+        self.linear.retain(|term| term.factor != 0.0);
         self
     }
 
@@ -79,6 +83,17 @@ struct Compiler<'g> {
     uses: HashMap<u32, usize>,
     /// For each `exprel`, whether it is only ever divided by.
     inverted: HashMap<u32, bool>,
+    /// The nodes that are rounded as they are written.
+    literal: HashSet<u32>,
+}
+
+/// What becomes of a division by a constant that leads to no jump within its program.
+#[derive(Clone, Copy, PartialEq)]
+pub(in crate::network) enum Division {
+    /// A factor, which costs nothing.
+    Folded,
+    /// It stays, since another program may compare the result.
+    Kept,
 }
 
 /// A program that gives each output slot its term, all from the values that the slots had before.
@@ -86,6 +101,7 @@ struct Compiler<'g> {
 pub(in crate::network) fn compile(
     graph: &Graph,
     outputs: &[(Term, Slot)],
+    division: Division,
     slots: &mut Slots,
     claim: &mut dyn FnMut(Term, &mut Slots) -> Option<Slot>,
 ) -> Program {
@@ -95,9 +111,11 @@ pub(in crate::network) fn compile(
         forms: HashMap::default(),
         uses: HashMap::default(),
         inverted: HashMap::default(),
+        literal: HashSet::default(),
     };
     let orders: Vec<Vec<u32>> =
         outputs.iter().map(|(term, _)| compiler.survey(*term, slots, claim)).collect();
+    compiler.mark_literal(orders.concat(), division);
     let mut stores = Vec::new();
     for (&(term, destination), order) in outputs.iter().zip(orders) {
         order.into_iter().for_each(|node| compiler.translate(node));
@@ -140,6 +158,35 @@ impl Compiler<'_> {
         }
         order.sort_unstable();
         order
+    }
+
+    fn mark_literal(&mut self, mut nodes: Vec<u32>, division: Division) {
+        nodes.sort_unstable();
+        for node in nodes.into_iter().rev() {
+            let Node::Operation(operation, operands) = self.graph.node(node) else { continue };
+            if (operation, division) == (Operation::Divide, Division::Kept) {
+                self.literal.insert(node);
+            }
+            let count = match operation {
+                _ if self.literal.contains(&node) => operands.len(),
+                Operation::Floor | Operation::Select => 1,
+                _ => 0,
+            };
+            for operand in &operands[..count] {
+                if let Term::Node(operand) = operand {
+                    self.literal.insert(*operand);
+                }
+            }
+        }
+    }
+
+    /// A constant or a slot, with which nothing can be fused.
+    fn rounded(&mut self, form: Form) -> Form {
+        if form.as_constant().is_some() || form.as_slot().is_some() {
+            form
+        } else {
+            Form::of(self.emit_sum(form))
+        }
     }
 
     fn take(&mut self, term: Term) -> Form {
@@ -203,12 +250,16 @@ impl Compiler<'_> {
 
     fn translate(&mut self, node: u32) {
         let Node::Operation(operation, operands) = self.graph.node(node) else { return };
-        let [a, b, c] = operands.map(|operand| self.take(operand));
+        let is_literal = self.literal.contains(&node);
+        let [a, b, c] = operands.map(|operand| {
+            let form = self.take(operand);
+            if is_literal { self.rounded(form) } else { form }
+        });
         let mut form = match (operation, b.as_constant()) {
             (Operation::Add, _) => a.plus(b),
             (Operation::Subtract, _) => a.plus(b.scale(Operation::Multiply, -1.0)),
             (Operation::Multiply, _) => self.product(a, b),
-            (Operation::Divide, Some(divisor)) => a.scale(Operation::Divide, divisor),
+            (Operation::Divide, Some(divisor)) if !is_literal => a.scale(Operation::Divide, divisor),
             (Operation::Divide, None) if self.is_inverted(operands[1]) => self.product(a, b),
             _ => {
                 let operands = vec![self.scaled(a), self.scaled(b), self.scaled(c)];

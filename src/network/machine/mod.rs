@@ -11,7 +11,7 @@ mod tests;
 use std::cell::Cell;
 
 pub(super) use batch::Batch;
-pub(super) use compile::compile;
+pub(super) use compile::{Division, compile};
 pub(super) use kernels::{Kernels, PANEL};
 
 use crate::expr::Operation;

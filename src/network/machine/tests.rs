@@ -66,7 +66,7 @@ fn programs_that_overwrite_their_inputs_agree_with_plain_evaluation_on_every_ins
         let outputs: Vec<(Term, Slot)> = terms.iter().copied().zip(columns).collect();
         let state =
             |variable| if let Variable::Signal(state) = variable { state as usize } else { unreachable!() };
-        let program = compile(&graph, &outputs, &mut slots, &mut |term, _| {
+        let program = compile(&graph, &outputs, Division::Folded, &mut slots, &mut |term, _| {
             Some(columns[state(graph.as_variable(term)?)])
         });
         let start = [(); STATES].map(|()| [(); NEURONS].map(|()| generator.random_range(-1.0..1.0)));
@@ -107,8 +107,13 @@ fn a_linear_update_is_one_instruction() {
     let next = graph.add(v, change);
     let column =
         |term| [v, x, y].iter().position(|known| *known == term).map(|state| Slot::Column(state as u32));
-    let program =
-        compile(&graph, &[(next, Slot::Column(0))], &mut Slots::default(), &mut |term, _| column(term));
+    let program = compile(
+        &graph,
+        &[(next, Slot::Column(0))],
+        Division::Folded,
+        &mut Slots::default(),
+        &mut |term, _| column(term),
+    );
     assert!(matches!(
         program.code[..],
         [Instruction { code: Code::Sum { linear: 3, products: 0, .. }, result: Slot::Column(0), .. }]

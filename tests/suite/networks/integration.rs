@@ -175,3 +175,78 @@ fn a_state_that_stops_being_finite_ends_the_run_and_is_named() {
         );
     }
 }
+
+#[test]
+fn jumps_fall_where_plain_arithmetic_puts_them() {
+    type Formula = fn(f64) -> f64;
+    let cases: [(&str, Formula); 5] = [
+        ("index / size < 0.8", |index| f64::from(index < 80.0)),
+        ("floor(index / 49)", |index| (index / 49.0).floor()),
+        ("mod(index, 49)", |index| index % 49.0),
+        ("floor(index / 49 + zero)", |index| (index / 49.0).floor()),
+        ("0.1 * count - 0.3 > 0.5", |index| f64::from(0.1 * index - 0.3 > 0.5)),
+    ];
+    for (formula, plain) in cases {
+        let stored = store(&network(
+            &format!(
+                r#"neurons: {{ "cell": (equations: "zero' = 0; count' = 0; x = {formula}", initial: {{ "count": "index" }}) }},
+                   populations: {{ "cells": (neuron: "cell", size: 100) }}"#
+            ),
+            r#"record: ["cells.x"], run: (duration: 1, step: 1)"#,
+        ));
+        assert_eq!(
+            stored.last_row("cells.x"),
+            (0..100).map(|index| plain(index.into())).collect::<Vec<_>>(),
+            "{formula}"
+        );
+    }
+    let stored = store(&ron(
+        r#"Model(equations: "x = floor(t / 4.9 ms)", record: ["x"], run: (duration: "100 ms", step: "0.1 ms"))"#,
+    ));
+    assert!(stored.trace("x").0.iter().all(|(time, value)| *value == (time / 4.9e-3).floor()));
+}
+
+#[test]
+fn a_factor_that_cancels_is_zero() {
+    let stored = store(&ron(r#"Model(equations: "x' = 1 + z * ((2 * x - x - x) * y); y' = -y; z' = -z",
+        initial: { "y": 1, "z": 1 }, run: (duration: 1, step: 0.25, method: "euler"))"#));
+    assert_eq!(stored.last("x"), 1.0);
+}
+
+#[test]
+fn many_states_go_on_a_clock_unless_error_control_is_asked_for() {
+    for (size, rest, is_clocked) in [
+        (64, "run: (duration: 1)", false),
+        (65, "run: (duration: 1)", true),
+        (65, "run: (duration: 1, tolerance: 1e-6)", false),
+        (65, "analyses: [OperatingPoint()]", false),
+        (501, "run: (duration: 1, tolerance: 1e-6)", true),
+    ] {
+        let model =
+            network(&format!(r#"populations: {{ "cells": (neuron: "sigmoid", size: {size}) }}"#), rest);
+        assert_eq!(model.check().unwrap().clock.is_some(), is_clocked, "{size}, {rest}");
+    }
+}
+
+#[test]
+fn arrays_are_the_same_however_seldom_they_are_stored() {
+    let [every, seldom] = ["", r#"record_from: "3 ms", sample: "7 ms""#].map(|sampling| {
+        store(&network(
+            r#"populations: { "cells": (neuron: "linear_threshold", size: 3, params: { "input": "1 + index" }) }"#,
+            &format!(r#"record: ["cells.r"], run: (duration: "17 ms", step: "1 ms", {sampling})"#),
+        ))
+    });
+    let rows = [3, 10, 17].map(|row| every.table().read_array(0, row..row + 1).unwrap());
+    assert_eq!(seldom.table().read_array(0, 0..3).unwrap(), rows.concat());
+}
+
+#[test]
+fn before_the_start_a_delayed_output_has_had_no_delayed_input() {
+    let stored = store(&network(
+        r#"neurons: { "cell": (equations: "r = 1 + input", params: { "input": 0 }) },
+           populations: { "a": (neuron: "cell"), "b": (neuron: "cell"), "c": (neuron: "cell") },
+           projections: [(from: "a.r", to: "b.input", delay: 2), (from: "b.r", to: "c.input", delay: 2)]"#,
+        r#"record: ["c.r"], run: (duration: 3, step: 1)"#,
+    ));
+    assert_eq!(stored.table().signal("c.r").unwrap(), [2.0, 2.0, 3.0, 3.0]);
+}

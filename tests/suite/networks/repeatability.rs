@@ -17,6 +17,7 @@ const MIXED: &str = r#"
         (from: "cells[100:900]", to: "cells[700:].g", connect: InDegree(10), weight: 0.05, synapse: "stdp", name: "plastic"),
         (from: "cells", to: "pool.r", connect: InDegree(20), weight: 0.01),
         (from: "pool.r", to: "pool.input", connect: AllToAll, weight: "normal(0, 0.05)"),
+        (from: "pool[100:].r", to: "pool.input", connect: AllToAll, weight: -0.001, self_connections: false),
         (from: "pool.r", to: "cells.feedback", connect: InDegree(3), weight: 0.05, delay: "1 ms"),
     ]"#;
 

@@ -177,3 +177,27 @@ fn the_benchmarks_are_as_active_as_they_should_be() {
         assert!((low..high).contains(&rate), "{name}: {rate}");
     }
 }
+
+#[test]
+fn a_condition_that_holds_from_the_start_has_not_become_true() {
+    let stored = store(&ron(
+        r#"Model(equations: "x = cos(2 * pi * t)", spike: (when: "x > 0.5"), run: (duration: 1, step: 0.001))"#,
+    ));
+    assert_eq!(stored.spikes("equations"), [(0.834, 0)]);
+}
+
+#[test]
+fn poisson_neurons_are_unbiased_at_high_rates_and_stop_with_their_stimulus() {
+    for (rate, expected) in [("3 kHz", 3e3), ("50 kHz", 1e4)] {
+        let stored = store(&network(
+            r#"populations: { "cells": (neuron: "poisson", size: 1000, params: { "rate": "light" }) }"#,
+            &format!(
+                r#"inputs: {{ "light": Pulse(high: "{rate}", width: "100 ms") }}, record: ["no_spikes"],
+                   measures: {{ "on": Rate(of: "cells", until: "100 ms"), "off": Rate(of: "cells", skip: "102 ms") }},
+                   run: (duration: "200 ms", step: {STEP})"#
+            ),
+        ));
+        assert_near(stored.number("on", "mean"), expected, 0.01);
+        assert_eq!(stored.number("off", "mean"), 0.0);
+    }
+}

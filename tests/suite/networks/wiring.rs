@@ -130,3 +130,34 @@ fn matrices_and_lists_come_from_files_and_stay_with_the_result() {
         );
     }
 }
+
+#[test]
+fn a_sparse_kernel_is_sized_by_the_synapses_that_it_keeps() {
+    let sheet = "size: 1600, layout: Torus";
+    let text = model(
+        sheet,
+        sheet,
+        r#"to: "b.input", connect: Kernel(radius: 19, probability: "exp(-distance / 2)")"#,
+    );
+    let model = crate::common::ron(&text);
+    let summary = model.check().unwrap();
+    assert_near(summary.synapses as f64, store(&model).run.synapses as f64, 0.1);
+    assert!(summary.clock.unwrap().memory < 2e6);
+}
+
+#[test]
+fn all_to_all_without_self_connections_needs_no_matrix() {
+    let model = crate::common::network(
+        r#"neurons: { "cell": (equations: "r = index", params: { "input": 0 }) }, populations: { "cells": (neuron: "cell", size: 3000) },
+           projections: [(from: "cells[1000:2000].r", to: "cells[500:].input", connect: AllToAll, weight: 2, self_connections: false)]"#,
+        r#"record: ["cells[500:].input"], run: (duration: 1, step: 1)"#,
+    );
+    assert!(model.check().unwrap().clock.unwrap().memory < 1e6);
+    let stored = store(&model);
+    let others = |target| (1000..2000).filter(|source| *source != target).map(f64::from).sum::<f64>();
+    assert_eq!(
+        stored.last_row("cells[500:].input"),
+        (500..3000).map(|target| 2.0 * others(target)).collect::<Vec<_>>()
+    );
+    assert_eq!(stored.run.synapses, 2500 * 1000 - 1000);
+}
