@@ -142,7 +142,7 @@ impl Path for Critical {
         self.suit(dynamics, &station.at);
     }
 
-    fn ending(&self, dynamics: &Dynamics, station: &Station, _: &[Sample]) -> Option<Ending> {
+    fn ending(&mut self, dynamics: &Dynamics, station: &Station, _: &[Sample]) -> Option<Ending> {
         let only_slows = self.is_hopf && station.tangent[dynamics.size()] * FREQUENCY_WEIGHT < -0.999_999;
         only_slows
             .then_some(Ending::ZeroFrequency)

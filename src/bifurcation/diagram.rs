@@ -38,6 +38,7 @@ pub(crate) enum Ending {
     Parent,
     Unbounded,
     InfinitePeriod,
+    Canard,
     ZeroFrequency,
     /// A switch or a step function changes.
     Switch,

@@ -17,6 +17,8 @@ const SHARPEST_TURN: f64 = 0.45;
 pub(super) struct Limits {
     pub longest_step: f64,
     pub shortest_step: f64,
+    /// Bends within a shorter stretch than this may be those of a mesh.
+    pub grain: f64,
     /// The most that a step moves a parameter.
     pub stride: f64,
     /// A Newton step this short ends the iteration.
@@ -45,7 +47,7 @@ pub(super) trait Path {
     /// Suits the weights, and any mesh, to a station.
     fn adapt(&mut self, dynamics: &mut Dynamics, station: &mut Station);
     /// Why the branch cannot go on from the last of its samples.
-    fn ending(&self, dynamics: &Dynamics, station: &Station, samples: &[Sample]) -> Option<Ending>;
+    fn ending(&mut self, dynamics: &Dynamics, station: &Station, samples: &[Sample]) -> Option<Ending>;
 
     fn length(&self, vector: &DVector<f64>) -> f64 {
         vector.component_mul(self.weights()).norm()
@@ -118,7 +120,7 @@ pub(super) fn correct<P: Path>(
 ) -> Option<Station> {
     let (normal, mut at, mut last_size) = (path.normal(direction), guess.clone(), f64::INFINITY);
     for iterations in 1..=MOST_ITERATIONS {
-        let [step, tangent] = path.solve(dynamics, &at, &normal, Aim::Root(normal.dot(&(&at - guess))))?;
+        let [step, tangent] = path.solve(dynamics, &at, &normal, Aim::Root)?;
         let size = path.length(&step);
         if !(size < 2.0 && (iterations <= 2 || size < last_size)) {
             return None;
@@ -247,8 +249,10 @@ fn advance<P: Path>(
         };
         let guess = &from.at + &from.tangent * step;
         if let Some(next) = correct(path, dynamics, &guess, &direction) {
-            let turn = path.cosine(&from.tangent, &next.tangent).min(1.0).acos();
-            let is_near = path.length(&(&next.at - guess)) < SHARPEST_TURN * step + limits.tolerance;
+            let heed = (step / limits.grain).min(1.0);
+            let turn = heed * path.cosine(&from.tangent, &next.tangent).min(1.0).acos();
+            let reach = SHARPEST_TURN * limits.grain.clamp(step, 3.0 * step) + limits.tolerance;
+            let is_near = path.length(&(&next.at - guess)) < reach;
             let is_inside =
                 parameters.clone().all(|entry| (-AT_EDGE..1.0 + AT_EDGE).contains(&next.at[entry]));
             if turn < SHARPEST_TURN && is_near && is_inside {
@@ -273,7 +277,7 @@ fn turn_corner<P: Path>(
 ) -> Option<Station> {
     const PARALLEL: f64 = 0.999;
     let beyond = &from.at + &from.tangent * (0.2 * length);
-    let [_, direction] = path.solve(dynamics, &beyond, &path.normal(&from.tangent), Aim::Root(0.0))?;
+    let [_, direction] = path.solve(dynamics, &beyond, &path.normal(&from.tangent), Aim::Root)?;
     let signs: &[f64] = if path.cosine(&direction, &from.tangent) < PARALLEL { &[1.0, -1.0] } else { &[1.0] };
     signs.iter().find_map(|sign| {
         let direction = &direction * (sign / path.length(&direction));

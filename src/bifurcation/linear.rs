@@ -16,15 +16,15 @@ pub(super) fn divide_rows<T: ComplexField<RealField = f64>>(matrix: &mut DMatrix
 }
 
 /// What a Newton step is to achieve.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) enum Aim {
-    /// To cancel the residual, and this excess in the last equation.
-    Root(f64),
+    /// To cancel the residual.
+    Root,
     /// To answer arbitrary forces, which at a branch point bring out the direction of the other branch.
     Probe,
 }
 
-/// For a square `matrix` whose last row closes the system: the step that cancels `residual`, and the tangent,
+/// For a square `matrix` whose last row closes the system: the step that cancels `residual`, which may lack that row, and the tangent,
 /// which changes the last equation by one and no other. `weights` are the reciprocal sizes of the unknowns.
 pub(super) fn step_and_tangent(
     mut matrix: DMatrix<f64>,
@@ -32,12 +32,12 @@ pub(super) fn step_and_tangent(
     weights: &DVector<f64>,
     aim: Aim,
 ) -> Option<[DVector<f64>; 2]> {
-    let last = residual.len();
+    let last = matrix.nrows() - 1;
     matrix.column_iter_mut().zip(weights).for_each(|(mut column, weight)| column /= *weight);
     let sizes = row_sizes(&matrix);
     divide_rows(&mut matrix, &sizes);
     let forces = DVector::from_fn(last + 1, |row, _| match aim {
-        Aim::Root(excess) => -residual.get(row).unwrap_or(&excess) / sizes[row],
+        Aim::Root => -residual.get(row).unwrap_or(&0.0) / sizes[row],
         Aim::Probe => f64::from(row < last) * scatter(row),
     });
     let push = DVector::from_fn(last + 1, |row, _| f64::from(row == last) / sizes[row]);

@@ -324,6 +324,12 @@ fn words(ending: Ending) -> (&'static str, Option<&'static str>) {
                 "where its period grows without bound, as towards a homoclinic orbit or a fold on the cycle",
             ),
         ),
+        Ending::Canard => (
+            "canard",
+            Some(
+                "for a numerical reason: its unstable cycle is a canard, which changes shape within too narrow a range to follow",
+            ),
+        ),
         Ending::ZeroFrequency => {
             ("zero_frequency", Some("where its frequency falls to zero, as at a Bogdanov-Takens point"))
         }

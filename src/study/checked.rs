@@ -55,7 +55,8 @@ impl<'a> Checked<'a> {
             return Err(model.sources.reject(mistakes));
         }
         netlist.record_defaults();
-        let mut checked = Self { model, netlist, topology, is_clocked: false, clock_reason: None, clock_notes: Vec::new() };
+        let mut checked =
+            Self { model, netlist, topology, is_clocked: false, clock_reason: None, clock_notes: Vec::new() };
         checked.choose_time().map_err(|mistake| checked.reject(mistake))?;
         Ok(checked)
     }

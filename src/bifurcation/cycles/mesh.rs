@@ -13,8 +13,14 @@ use crate::curve::Curve;
 const TOLERANCE: f64 = 1e-4;
 const FEWEST: usize = 16;
 pub(super) const MOST: usize = 3000;
-/// The most by which neighbouring intervals differ in length.
-const GRADING: f64 = 2.5;
+/// The most by which the lengths of intervals differ, as a share of the distance between them.
+const GRADING: f64 = 0.8;
+
+/// Growth by more e-foldings than this within an interval calls for Gauss's points.
+const UNRESOLVED: f64 = 1.0;
+
+/// Gives the rate of the fastest-growing mode at a state, or zero.
+pub(super) type Growth<'a> = &'a mut dyn FnMut(&[f64]) -> f64;
 
 #[derive(Clone, PartialEq)]
 pub(super) struct Mesh {
@@ -77,6 +83,11 @@ impl Mesh {
 
     pub fn intervals(&self) -> std::ops::Range<usize> {
         0..self.points.len()
+    }
+
+    /// Whether the cycle has a stretch from which its neighbours part faster than the mesh can follow.
+    pub fn is_repelled(&self) -> bool {
+        self.points.contains(&Points::Gauss)
     }
 
     /// The entries of one interval.
@@ -175,24 +186,50 @@ impl Mesh {
         errors
     }
 
+    /// How many e-foldings the fastest-growing mode makes in each interval, by its rates at the start and at the end.
+    fn foldings(&self, at: &DVector<f64>, growth: Growth) -> Vec<[f64; 2]> {
+        let rates: Vec<f64> =
+            self.intervals().map(|interval| growth(self.stage(at, interval, STAGES - 1))).collect();
+        let before = |interval: usize| rates[(interval + rates.len() - 1) % rates.len()];
+        self.intervals()
+            .map(|interval| {
+                [before(interval), rates[interval]].map(|rate| rate * self.duration(at, interval))
+            })
+            .collect()
+    }
+
     /// The times of a mesh that shares the error out evenly, unless this one is good enough.
-    pub fn better_times(&self, at: &DVector<f64>, swing: &DVector<f64>) -> Option<Vec<f64>> {
-        let (times, errors, count) = (self.times(at), self.errors(at, swing), self.points.len());
+    pub fn better_times(&self, at: &DVector<f64>, swing: &DVector<f64>, growth: Growth) -> Option<Vec<f64>> {
+        let (times, mut errors, count) = (self.times(at), self.errors(at, swing), self.points.len());
+        let mut is_suited = true;
+        for ((error, points), [start, end]) in
+            errors.iter_mut().zip(&self.points).zip(self.foldings(at, growth))
+        {
+            is_suited &= *points == Points::Gauss || start.max(end) < 3.0 * UNRESOLVED;
+            // Where a slow stretch turns from attracting to repelling, the cycle is smooth but its neighbours are not.
+            *error = error.max(((start - end).abs() / (2.0 + 0.4 * start.max(end))).powi(4));
+        }
         let wanted = |interval: usize| {
-            let parts = (2.0 * errors[interval]).powf(0.25).clamp(0.5, 4.0);
+            let parts = (2.0 * errors[interval]).powf(0.25).clamp(0.2, 4.0);
             (self.duration(at, interval) / parts).min(times[count] / FEWEST as f64)
         };
         let mut lengths: Vec<f64> = self.intervals().map(wanted).collect();
         let forwards = (0..2 * count).map(|step| [step % count, (step + 1) % count]);
         for [from, to] in forwards.clone().chain(forwards.rev().map(|[from, to]| [to, from])) {
-            lengths[to] = lengths[to].min(GRADING * lengths[from]);
+            lengths[to] = lengths[to].min(
+                lengths[from]
+                    + GRADING
+                        * 0.5
+                        * (self.duration(at, from).min(lengths[from])
+                            + self.duration(at, to).min(lengths[to])),
+            );
         }
         let mut reached = vec![0.0];
         for interval in self.intervals() {
             reached.push(reached[interval] + (self.duration(at, interval) / lengths[interval]).min(8.0));
         }
         let needed = (reached[count].round() as usize).max(FEWEST);
-        if errors.iter().all(|error| *error < 4.0) && 10 * needed > 7 * count {
+        if is_suited && errors.iter().all(|error| *error < 4.0) && 10 * needed > 7 * count {
             return None;
         }
         let time = |node: usize| {
@@ -202,13 +239,12 @@ impl Mesh {
         Some((0..=needed).map(time).collect())
     }
 
-    /// The cycle and its tangent on the intervals between `new_times`. `choose` is given the state in the middle
-    /// of each, and its duration.
+    /// The cycle and its tangent on the intervals between `new_times`.
     pub fn transfer(
         &self,
         [at, tangent]: [&DVector<f64>; 2],
         new_times: &[f64],
-        mut choose: impl FnMut(&[f64], f64) -> Points,
+        growth: Growth,
     ) -> (Self, [DVector<f64>; 2]) {
         let (times, last) = (self.times(at), at.len() - 1);
         let duration = |interval: usize| new_times[interval + 1] - new_times[interval];
@@ -219,17 +255,22 @@ impl Mesh {
             let (old, fraction) = find(interval, place);
             self.curve(vector, old, unknown).at(fraction)
         };
-        let middle =
-            |interval| (0..self.size).map(|unknown| value(at, interval, 0.5, unknown)).collect::<Vec<_>>();
-        let points =
-            (0..new_times.len() - 1).map(|interval| choose(&middle(interval), duration(interval))).collect();
-        let mesh = Self { points, size: self.size };
-        let vectors = [
+        let cycle = |mesh: &Self| {
             mesh.fill(
                 |interval, place, unknown| value(at, interval, place, unknown),
                 |interval| duration(interval).ln(),
                 at[last],
-            ),
+            )
+        };
+        let plain = Self { points: vec![Points::Radau; new_times.len() - 1], size: self.size };
+        let choose =
+            |[start, end]: [f64; 2]| if start.max(end) > UNRESOLVED { Points::Gauss } else { Points::Radau };
+        let mesh = Self {
+            points: plain.foldings(&cycle(&plain), growth).into_iter().map(choose).collect(),
+            size: self.size,
+        };
+        let vectors = [
+            cycle(&mesh),
             mesh.fill(
                 |interval, place, unknown| value(tangent, interval, place, unknown),
                 |interval| self.logarithm(tangent, find(interval, 0.5).0),

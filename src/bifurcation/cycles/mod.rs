@@ -84,6 +84,22 @@ fn at_hopf(hopf: &Sample, neighbour: &Sample) -> Sample {
     Sample { spectrum: neighbour.spectrum.clone(), unstable: neighbour.unstable, ..hopf.clone() }
 }
 
+/// Next to a Hopf point a multiplier is too near one to tell its side, so the cycles there are as stable as the first
+/// whose side is plain.
+fn settle_stability(samples: &mut [Sample]) {
+    let is_plain =
+        |sample: &Sample| sample.spectrum.iter().all(|multiplier| (multiplier - 1.0).modulus() > 2e-3);
+    let onward = |pair: &[Sample], plain: usize| {
+        (pair[1].place[0] - pair[0].place[0]) * (samples[plain].place[0] - samples[0].place[0]).signum()
+    };
+    if let Some(plain) = samples.iter().position(is_plain)
+        && samples[..=plain].windows(2).all(|pair| onward(pair, plain) > -0.01 * LEAST_RETREAT)
+    {
+        let unstable = samples[plain].unstable;
+        samples[..plain].iter_mut().for_each(|sample| sample.unstable = unstable);
+    }
+}
+
 /// A cycle so small that it is still nearly the circle of the critical mode.
 fn first_cycle(dynamics: &mut Dynamics, hopf: &Onset) -> Option<(Cycles, Station)> {
     let (centre, place) = (hopf.state(), hopf.sample.place);
@@ -120,7 +136,13 @@ impl Explorer<'_> {
     }
 
     /// Adds a branch, and those that fork from it.
-    fn add(&mut self, dynamics: &mut Dynamics, branch: Branch) {
+    fn add(&mut self, dynamics: &mut Dynamics, mut branch: Branch) {
+        for ending in branch.endings {
+            if ending == Ending::Hopf {
+                settle_stability(&mut branch.samples);
+            }
+            branch.samples.reverse();
+        }
         self.mark_turns(&branch.samples);
         self.diagram.branches.push(branch);
         while let Some(fork) = self.forks.iter_mut().find(|fork| !fork.is_followed && fork.depth <= DEEPEST)
@@ -228,23 +250,39 @@ impl Explorer<'_> {
         None
     }
 
-    /// Marks each extreme of the parameter from which the branch really retreats on both sides.
+    /// Marks each extreme of the parameter from which the branch really retreats on both sides, or at which a stable
+    /// cycle gives way to a canard that stands upright.
     fn mark_turns(&mut self, samples: &[Sample]) {
+        fn upright<'a>(side: &'a Sample, end: Option<&'a Sample>) -> Option<[&'a Sample; 2]> {
+            let is_canard =
+                |end: &&Sample| end.spectrum.first().is_some_and(|largest| largest.modulus() > 1e3);
+            Some([side, end.filter(is_canard).filter(|_| side.unstable == 0)?])
+        }
         for (index, here) in samples.iter().enumerate() {
             for sign in [1.0, -1.0] {
                 let retreat = |sample: &Sample| sign * (here.place[0] - sample.place[0]);
-                let before = samples[..index]
-                    .iter()
-                    .rev()
-                    .find(|sample| !(0.0 < retreat(sample) && retreat(sample) < LEAST_RETREAT));
-                let after = samples[index + 1..]
-                    .iter()
-                    .find(|sample| !(0.0..LEAST_RETREAT).contains(&retreat(sample)));
-                if let Some((before, after)) =
-                    before.zip(after).filter(|(before, after)| retreat(before) > 0.0 && retreat(after) > 0.0)
+                let is_far = |sample: &Sample| retreat(sample) >= LEAST_RETREAT;
+                let before =
+                    samples[..index].iter().rev().find(|sample| retreat(sample) <= 0.0 || is_far(sample));
+                let after =
+                    samples[index + 1..].iter().find(|sample| retreat(sample) < 0.0 || is_far(sample));
+                let sides = match (before, after) {
+                    (Some(before), Some(after)) => Some([before, after]),
+                    (Some(side), None) => upright(side, samples.last()),
+                    (None, Some(side)) => upright(side, samples.first()),
+                    (None, None) => None,
+                };
+                if let Some([before, after]) =
+                    sides.filter(|_| before.iter().chain(&after).all(|side| is_far(side)))
                 {
                     // A branch that turns and is as stable as before has passed through a symmetric cycle.
-                    let kind = if before.unstable == after.unstable { Kind::Branch } else { Kind::CycleFold };
+                    let is_neutral =
+                        here.spectrum.iter().any(|multiplier| (multiplier - 1.0).modulus() < 0.01);
+                    let kind = if is_neutral && before.unstable == after.unstable {
+                        Kind::Branch
+                    } else {
+                        Kind::CycleFold
+                    };
                     self.diagram.mark(kind, here.clone());
                 }
             }

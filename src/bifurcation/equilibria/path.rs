@@ -11,6 +11,7 @@ use crate::bifurcation::linear::{self, Aim};
 pub(in crate::bifurcation) const LIMITS: Limits = Limits {
     longest_step: 0.03,
     shortest_step: 1e-8,
+    grain: 0.0,
     stride: 0.01,
     tolerance: 1e-9,
     precision: 1e-11,
@@ -98,7 +99,7 @@ impl Path for Equilibria {
         *self = Self::near(dynamics, &station.at);
     }
 
-    fn ending(&self, dynamics: &Dynamics, station: &Station, _: &[Sample]) -> Option<Ending> {
+    fn ending(&mut self, dynamics: &Dynamics, station: &Station, _: &[Sample]) -> Option<Ending> {
         unbounded(dynamics, &station.sample)
     }
 }
