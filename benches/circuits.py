@@ -11,7 +11,6 @@ import argparse
 import json
 import math
 import os
-import shutil
 import statistics
 import sys
 import tempfile
@@ -26,7 +25,6 @@ from harness import compare, decks, expected
 from harness.programs import (
     ASTABLE,
     Command,
-    ProgramError,
     astable,
     ngspice,
     peak_megabytes,
@@ -35,28 +33,12 @@ from harness.programs import (
 )
 from harness.tables import Result
 from printing import Row, print_table
+from timing import median_times
 
-FEWEST_REPEATS = 3
-MOST_REPEATS = 201
 WORK = {"Steps": "steps", "Rejections": "rejections", "Newton": "newton_iterations"}
 
 # The worst error of a result.
 Judge = Callable[[Result], float]
-
-
-def wall_time(command: Command) -> float:
-    """Seconds from spawn to exit. `posix_spawn` does not copy Python's memory map, as a fork would."""
-    words = [str(word) for word in command]
-    program = shutil.which(words[0]) or words[0]
-    environment = dict(os.environb)
-    with Path(os.devnull).open("r+b") as nowhere:
-        silence = [(os.POSIX_SPAWN_DUP2, nowhere.fileno(), stream) for stream in range(3)]
-        start = time.perf_counter()
-        _, status = os.waitpid(os.posix_spawn(program, words, environment, file_actions=silence), 0)
-        elapsed = time.perf_counter() - start
-    if status != 0:
-        raise ProgramError(f"`{' '.join(words)}` ended with {os.waitstatus_to_exitcode(status)}")
-    return elapsed
 
 
 @dataclass
@@ -72,17 +54,7 @@ class Bench:
         return ["ngspice", "-b", "-r", self.folder / "out.raw", deck]
 
     def median_times(self, *commands: Command) -> list[float]:
-        """The commands take turns, so that a change in the machine's load meets them alike."""
-        times: list[list[float]] = [[] for _ in commands]
-        end = time.perf_counter() + self.seconds
-        for repeat in range(MOST_REPEATS):
-            if repeat >= FEWEST_REPEATS and time.perf_counter() > end:
-                break
-            for command, own in zip(commands, times, strict=True):
-                for output in self.folder.glob("out.*"):
-                    output.unlink()
-                own.append(wall_time(command))
-        return [statistics.median(own) for own in times]
+        return median_times(commands, self.seconds, self.folder)
 
     def race(self, model: Path, deck: Path, judges: dict[str, Judge]) -> tuple[Row, float]:
         """The row for a model and the deck of the same circuit, and astable's lead."""

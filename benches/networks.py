@@ -25,8 +25,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -39,6 +38,7 @@ from common import Report, step_ms
 from harness.decks import ROOT
 from harness.programs import ASTABLE, PATIENCE_S, Command, ProgramError, execute, with_peak_megabytes
 from printing import Row, print_table
+from timing import one_core
 
 PYTHON = Path(os.environ.get("PEERS", ROOT / "target/peers")).absolute() / "bin/python"
 CACHE = Path(os.environ.get("PEER_CACHE", ROOT / "target/peer-cache")).absolute()
@@ -133,17 +133,6 @@ class Bench:
     def race(self, case: Case) -> dict[str, Report]:
         peers = {peer: partial(case.peer_report, peer) for peer in COMPILED_PEERS}
         return self.best({"astable": partial(self.astable_report, case), **peers})
-
-
-@contextmanager
-def one_core() -> Iterator[None]:
-    """Children inherit it."""
-    cores = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, {max(cores)})
-    try:
-        yield
-    finally:
-        os.sched_setaffinity(0, cores)
 
 
 def wall_time(command: Command, limit: float = PATIENCE_S) -> float | None:

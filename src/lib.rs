@@ -1,4 +1,4 @@
-//! A simulator for transistor circuits and their neural analogs.
+//! A simulator for transistor circuits and for rate and spiking neural networks.
 //!
 //! Load a [`Model`], change what you like, and [`run`](Model::run) it:
 //!
@@ -14,6 +14,7 @@
 //! ```
 //!
 //! [`RunOptions::storing`] keeps the traces in an HDF5 file, which [`ResultFile`] reads and [`plot`] draws.
+//! [`Model::sweep`] runs a grid of values, and [`Model::bifurcate`] follows equilibria and cycles.
 
 mod bifurcation;
 mod circuit;

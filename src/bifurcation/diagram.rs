@@ -105,6 +105,18 @@ impl Sample {
         DVector::from_iterator(3 + 2 * scale.len(), self.place.into_iter().chain([period]).chain(extremes))
     }
 
+    /// Whether a cycle has an odd number of multipliers beyond `side`, which is 1 or -1. Only one that passes there
+    /// can change that.
+    pub(super) fn has_odd_growth(&self, side: f64) -> bool {
+        let beyond = self.spectrum.iter().filter(|multiplier| multiplier.re * side > 1.0);
+        !self.period.is_nan() && beyond.count() % 2 == 1
+    }
+
+    /// Differs between the two sides of a bifurcation, and mostly between those of two.
+    pub(super) fn signature(&self) -> usize {
+        2 * self.unstable + usize::from(self.has_odd_growth(-1.0))
+    }
+
     pub(super) fn distance(&self, other: &Self, scale: &DVector<f64>) -> f64 {
         self.coordinates(scale).metric_distance(&other.coordinates(scale))
     }

@@ -300,8 +300,8 @@ fn changes<'a, P: Path>(path: &mut P, dynamics: &mut Dynamics, ends: [&'a Statio
         found.push(Change { is_turn: true, ends, sides });
     }
     let mut from = ends[0].clone();
-    while from.sample.unstable != ends[1].sample.unstable && found.len() < MOST_IN_A_STEP {
-        let sides = bisect(path, dynamics, [from, ends[1].clone()], |station| station.sample.unstable);
+    while from.sample.signature() != ends[1].sample.signature() && found.len() < MOST_IN_A_STEP {
+        let sides = bisect(path, dynamics, [from, ends[1].clone()], |station| station.sample.signature());
         from = sides[1].clone();
         found.push(Change { is_turn: false, ends, sides });
     }

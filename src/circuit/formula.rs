@@ -191,8 +191,10 @@ pub(super) struct PackedFormulas<L> {
     slopes: Vec<([u32; 2], u32)>,
     drifts: Vec<([u32; 2], u32)>,
     curved: Vec<Curved>,
-    /// The registers at the last linearization.
+    /// For each of those in turn: its value and its slopes at the last linearization.
     linearized: Vec<L>,
+    /// The recent peak of each.
+    peaks: Vec<L>,
 }
 
 #[inline(always)]
@@ -214,7 +216,8 @@ impl<L: Lanes> PackedFormulas<L> {
                 .map(|at| L::from_fn(|lane| lanes[lane].program.registers[at]))
                 .collect(),
             curved: curved.clone(),
-            linearized: vec![L::splat(0.0); program.registers.len()],
+            linearized: vec![L::splat(0.0); curved.iter().map(|(_, slopes)| 1 + slopes.len()).sum()],
+            peaks: vec![L::splat(0.0); curved.len()],
             inputs: inputs.clone(),
             values: values.clone(),
             slopes: slopes.iter().filter_map(by_slot).collect(),
@@ -243,18 +246,22 @@ impl<L: Lanes> PackedFormulas<L> {
     /// An amplifier that has run into its rail still looks steep to the step, which then takes a gross error in
     /// its output for a tiny one in its input. So the correction must also be small as seen through that slope.
     #[inline(always)]
-    pub fn distrust(&self, last: &[L]) -> L {
+    pub fn distrust(&mut self, last: &[L]) -> L {
         const SETTLED: f64 = 1e-3;
         const NEGLIGIBLE: f64 = 1e-10;
-        let mut largest = L::splat(0.0);
-        for (value, slopes) in &self.curved {
-            let (mut change, mut rounding) = (L::splat(0.0), L::splat(0.0));
-            for &(slot, slope) in slopes {
-                change += self.linearized[slope as usize] * last[slot as usize];
-                rounding += self.linearized[slope as usize].abs() * 1e-13;
+        /// The part of a peak that is still remembered one step later.
+        const MEMORY: f64 = 0.99;
+        let (mut largest, mut rest) = (L::splat(0.0), &self.linearized[..]);
+        for ((value, slopes), peak) in self.curved.iter().zip(&mut self.peaks) {
+            let (mut change, mut steepness) = (L::splat(0.0), L::splat(0.0));
+            for ((slot, _), slope) in slopes.iter().zip(&rest[1..]) {
+                change += *slope * last[*slot as usize];
+                steepness += slope.abs();
             }
-            let size = self.linearized[*value as usize].abs().max(self.registers[*value as usize].abs());
-            largest = largest.max(change.abs() / (size * SETTLED + rounding + NEGLIGIBLE));
+            *peak = (*peak * MEMORY).max(rest[0].abs());
+            let size = peak.max(self.registers[*value as usize].abs());
+            largest = largest.max(change.abs() / (size * SETTLED + steepness * 1e-13 + NEGLIGIBLE));
+            rest = &rest[1 + slopes.len()..];
         }
         largest
     }
@@ -264,8 +271,13 @@ impl<L: Lanes> PackedFormulas<L> {
     #[inline(always)]
     pub fn differentiate(&mut self, found: &mut Linearization<L>) {
         execute(&self.code[self.value_length..], &mut self.registers);
-        if !self.curved.is_empty() {
-            self.linearized.copy_from_slice(&self.registers);
+        let mut kept = 0;
+        for (value, slopes) in &self.curved {
+            self.linearized[kept] = self.registers[*value as usize];
+            for (place, (_, slope)) in self.linearized[kept + 1..].iter_mut().zip(slopes) {
+                *place = self.registers[*slope as usize];
+            }
+            kept += 1 + slopes.len();
         }
         for (list, target) in [(&self.slopes, &mut found.conductance), (&self.drifts, &mut found.drift)] {
             for &(ends, register) in list {

@@ -27,7 +27,13 @@ impl Job for Simulation<'_, '_> {
     type Output = Vec<Report>;
 
     fn run<L: Lanes>(self) -> Vec<Report> {
-        solver::simulate(Box::new(Circuit::<L>::new(self.0)), self.1, self.2)
+        let (mut tasks, mut reports) = (self.1.into_iter(), Vec::new());
+        for lanes in self.0.chunks(L::WIDTH) {
+            let (first, tasks) = (reports.len(), tasks.by_ref().take(lanes.len()).collect());
+            let system = Box::new(Circuit::<L>::new(lanes));
+            reports.extend(solver::simulate(system, tasks, &mut |lane, piece| self.2(first + lane, piece)));
+        }
+        reports
     }
 }
 
@@ -40,7 +46,7 @@ impl Job for &Assembly {
 }
 
 impl Assembly {
-    /// Runs one task for each assembly, all wired alike and no more than a batch of them.
+    /// Runs one task for each assembly, all wired alike.
     pub fn simulate(lanes: &[&Self], tasks: Vec<Task>, observer: Observer) -> Vec<Report> {
         dispatch(if lanes.len() == 1 { Width::One } else { Width::Batch }, Simulation(lanes, tasks, observer))
     }

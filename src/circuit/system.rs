@@ -172,7 +172,7 @@ impl<L: Lanes> System<L> for Circuit<L> {
         self.banks.linearize(point.state, limiting, found);
     }
 
-    fn distrust(&self, last: &[L]) -> L {
+    fn distrust(&mut self, last: &[L]) -> L {
         kernel!(L, { self.banks.distrust(last).max(self.formulas.distrust(last)) })
     }
 

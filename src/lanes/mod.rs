@@ -5,6 +5,7 @@
 
 mod dual;
 mod functions;
+mod pair;
 mod simd;
 mod vector;
 
@@ -16,8 +17,10 @@ pub(crate) use simd::on_every_type;
 pub(crate) use simd::{Job, Width, dispatch, dispatch_wide};
 pub(crate) use vector::Vector;
 
-/// How many simulations a batch holds.
-pub(crate) const BATCH: usize = 8;
+/// How many numbers fill the widest register.
+pub(crate) const REGISTER: usize = 8;
+/// How many simulations are best begun together.
+pub(crate) const BATCH: usize = 2 * REGISTER;
 
 /// The four operations, with `T` on the right.
 pub(crate) trait Arithmetic<T>:
@@ -74,6 +77,8 @@ pub(crate) trait Real<L: Lanes>:
 pub(crate) trait Mask:
     Copy + BitAnd<Output = Self> + BitOr<Output = Self> + Not<Output = Self>
 {
+    const WIDTH: usize;
+
     fn any(self) -> bool;
     /// The first lane is the lowest bit.
     fn bits(self) -> u64;
@@ -98,7 +103,7 @@ pub(crate) trait Lanes:
 
     fn splat(value: f64) -> Self;
     fn from_fn(value_of_lane: impl FnMut(usize) -> f64) -> Self;
-    fn lane(self, lane: usize) -> f64;
+    fn lane(&self, lane: usize) -> f64;
     fn set_lane(&mut self, lane: usize, value: f64);
     fn pack(part: impl FnMut(usize) -> Self) -> Self::Pack;
     fn unpack(pack: &Self::Pack, part: usize) -> Self;

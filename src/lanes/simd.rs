@@ -9,6 +9,8 @@ use std::ops::{Add, AddAssign, Div, Mul, Neg, Sub, SubAssign};
 use fearless_simd::prelude::*;
 use fearless_simd::{f64x4, f64x8, mask64x4, mask64x8, u64x4, u64x8};
 
+#[cfg(target_arch = "x86_64")]
+use super::pair::Pair;
 use super::{Lanes, Mask};
 
 /// Work that can be done on any lane type.
@@ -23,35 +25,36 @@ pub(crate) enum Width {
     Batch,
 }
 
-/// Runs a job with the best instructions that this processor has.
+/// Whether AVX2 and AVX-512 may be used. The variable is for measuring what a lesser processor would do.
+#[cfg(target_arch = "x86_64")]
+static USABLE: std::sync::LazyLock<[bool; 2]> = std::sync::LazyLock::new(|| {
+    let (level, is_held) = (fearless_simd::Level::new(), std::env::var_os("ASTABLE_NO_AVX512").is_some());
+    [level.as_avx2().is_some(), level.as_avx512().is_some() && !is_held]
+});
+
+/// Runs a job with the best instructions that this processor has. A batch has half or all of [`BATCH`](super::BATCH) lanes.
 pub(crate) fn dispatch<J: Job>(width: Width, job: J) -> J::Output {
-    if width == Width::Batch {
-        return dispatch_wide(job);
-    }
     #[cfg(target_arch = "x86_64")]
-    if fearless_simd::Level::new().as_avx2().is_some() {
-        return job.run::<One<fearless_simd::Avx2>>();
+    match (width, *USABLE) {
+        (Width::One, [true, _]) => return job.run::<One<fearless_simd::Avx2>>(),
+        (Width::Batch, [_, true]) => return job.run::<Pair<Eight<fearless_simd::Avx512>>>(),
+        (Width::Batch, [true, _]) => return job.run::<Eight<fearless_simd::Avx2>>(),
+        _ => {}
     }
-    job.run::<One<Baseline>>()
+    dispatch_on::<Baseline, J>(width, job)
 }
 
-/// The same for a job that always fills a whole batch.
+/// The same for a job that always fills one [`REGISTER`](super::REGISTER).
 pub(crate) fn dispatch_wide<J: Job>(job: J) -> J::Output {
     #[cfg(target_arch = "x86_64")]
-    {
-        use fearless_simd::{Avx2, Avx512, Level};
-        let level = Level::new();
-        if level.as_avx512().is_some() {
-            return job.run::<Eight<Avx512>>();
-        }
-        if level.as_avx2().is_some() {
-            return job.run::<Eight<Avx2>>();
-        }
+    match *USABLE {
+        [_, true] => return job.run::<Eight<fearless_simd::Avx512>>(),
+        [true, _] => return job.run::<Eight<fearless_simd::Avx2>>(),
+        _ => {}
     }
     job.run::<Eight<Baseline>>()
 }
 
-#[cfg(test)]
 fn dispatch_on<S: Instructions, J: Job>(width: Width, job: J) -> J::Output {
     match width {
         Width::One => job.run::<One<S>>(),
@@ -198,6 +201,8 @@ macro_rules! shared_methods {
 }
 
 impl Mask for bool {
+    const WIDTH: usize = 1;
+
     #[inline(always)]
     fn bits(self) -> u64 {
         self.into()
@@ -226,7 +231,7 @@ impl<S: Instructions> Lanes for One<S> {
         Self::splat(value_of_lane(0))
     }
     #[inline(always)]
-    fn lane(self, _: usize) -> f64 {
+    fn lane(&self, _: usize) -> f64 {
         self.0
     }
     #[inline(always)]
@@ -254,6 +259,8 @@ impl<S: Instructions> Lanes for One<S> {
 macro_rules! wide {
     ($name:ident, $width:expr, $inner:ident, $mask:ident, $bits:ident) => {
         impl<S: Simd> Mask for $mask<S> {
+            const WIDTH: usize = $width;
+
             #[inline(always)]
             fn bits(self) -> u64 {
                 self.to_bitmask()
@@ -282,7 +289,7 @@ macro_rules! wide {
                 Self($inner::from_fn(S::proof(), value_of_lane), PhantomData)
             }
             #[inline(always)]
-            fn lane(self, lane: usize) -> f64 {
+            fn lane(&self, lane: usize) -> f64 {
                 self.0[lane]
             }
             #[inline(always)]
@@ -309,7 +316,7 @@ macro_rules! wide {
     };
 }
 wide!(Four, 4, f64x4, mask64x4, u64x4);
-wide!(Eight, super::BATCH, f64x8, mask64x8, u64x8);
+wide!(Eight, super::REGISTER, f64x8, mask64x8, u64x8);
 
 /// Runs a job on every lane type that this processor supports, and says which of them fuse multiply-adds.
 #[cfg(test)]
@@ -320,7 +327,9 @@ pub(crate) fn on_every_type<J: Job + Clone>(job: J) -> Vec<(bool, J::Output)> {
         #[cfg(target_arch = "x86_64")]
         if fearless_simd::Level::new().as_avx2().is_some() {
             outputs.push((true, dispatch_on::<fearless_simd::Avx2, J>(width, job.clone())));
-            outputs.push((true, dispatch(width, job.clone())));
+            let best =
+                if width == Width::One { dispatch_wide(job.clone()) } else { dispatch(width, job.clone()) };
+            outputs.push((true, best));
         }
     }
     outputs

@@ -184,9 +184,8 @@ impl Dominance {
     }
 
     /// Settled levels are compared on the scale of the whole record, so that `skip` does not change the verdict.
-    fn same_level(&self) -> f64 {
-        let swing = self.left.whole_range().swing().max(self.right.whole_range().swing());
-        self.given_margin.unwrap_or(MARGIN * swing).max(self.resolution)
+    fn whole_swing(&self) -> f64 {
+        self.left.whole_range().swing().max(self.right.whole_range().swing())
     }
 }
 
@@ -233,7 +232,8 @@ impl Meter for Dominance {
                 longest_turn: self.prelude.longest,
                 margin,
                 margin_is_default: self.given_margin.is_none(),
-                same_level: self.same_level(),
+                same_level: self.given_margin.unwrap_or(MARGIN * self.whole_swing()).max(self.resolution),
+                slight_lead: self.given_margin.unwrap_or(0.5 * self.whole_swing()),
                 resolution: self.resolution,
             };
             evidence

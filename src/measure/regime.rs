@@ -45,6 +45,8 @@ pub(super) struct Evidence<'a> {
     pub margin_is_default: bool,
     /// Levels closer than this are the same.
     pub same_level: f64,
+    /// A steady lead of less than this suppresses nothing, unless it halves the other side.
+    pub slight_lead: f64,
     /// Movements below this are no movement.
     pub resolution: f64,
 }
@@ -149,7 +151,8 @@ impl Evidence<'_> {
         if motions[DIFFERENCE] == Motion::Fading && difference.range.swing() > 0.01 * lead {
             return Err(DRIFTING);
         }
-        Ok(Regime::WinnerTakeAll)
+        let winner = ending.eighths[1][0].mean().abs().max(ending.eighths[1][1].mean().abs());
+        Ok(if lead < self.slight_lead.min(0.5 * winner) { Regime::Fusion } else { Regime::WinnerTakeAll })
     }
 
     fn motion(&self, ending: &Ending, signal: usize) -> Motion {

@@ -104,7 +104,7 @@ pub(super) fn describe(
             [rows, columns] if rows.values.len() > MOST_LINES => {
                 sweep.maps(&chosen, [columns, rows], figure)?
             }
-            _ => vec![sweep.lines(&chosen, figure)?],
+            _ => vec![sweep.lines(&chosen, !asked.is_empty(), figure)?],
         };
         figure.stacks.extend(stacks.into_iter().filter(|stack| !stack.panels.is_empty()));
     }
@@ -162,6 +162,20 @@ impl<'a> Sweep<'a> {
         [mean, (found().map(|value| (value - mean).powi(2)).sum::<f64>() / (count - 1.0).max(1.0)).sqrt()]
     }
 
+    /// While two sides take turns, their levels show only where the run happened to end.
+    fn settled(&self, field: &Field) -> Result<Vec<f64>> {
+        let mut values = self.grid.field(&field.column.name)?;
+        if let (measure, "left_level" | "right_level") = field.parts() {
+            let regimes = self.grid.field(&format!("{measure}.regime"))?;
+            values
+                .iter_mut()
+                .zip(regimes)
+                .filter(|(_, code)| *code == 0.0)
+                .for_each(|(value, _)| *value = f64::NAN);
+        }
+        Ok(values)
+    }
+
     /// The name and the offset of each line that a field has.
     fn family(&self) -> Vec<(String, usize)> {
         let mut members = vec![(String::new(), 0)];
@@ -180,12 +194,12 @@ impl<'a> Sweep<'a> {
         both.map(|((name, offset), (way, step))| (joined(name, way), offset + step)).collect()
     }
 
-    fn lines(&self, chosen: &[usize], figure: &mut Figure) -> Result<Stack> {
+    fn lines(&self, chosen: &[usize], is_asked: bool, figure: &mut Figure) -> Result<Stack> {
         let (across, family, fields) =
             (&self.shown[self.shown.len() - 1], self.family(), &self.grid.layout().fields);
         let (mut panels, mut shades) = (Vec::<Panel>::new(), Vec::new());
         for (number, field) in chosen.iter().map(|place| &fields[*place]).enumerate() {
-            let values = self.grid.field(&field.column.name)?;
+            let values = if is_asked { self.grid.field(&field.column.name)? } else { self.settled(field)? };
             let along = |offset: usize| {
                 across
                     .order
@@ -222,10 +236,13 @@ impl<'a> Sweep<'a> {
                     y.label = if name == "max" { measure.into() } else { format!("{measure} levels") };
                     lines.extend(new);
                 }
-                _ if new.iter().flat_map(|line| &line.points).all(|[_, value]| value.is_nan())
-                    && chosen.len() > 2 => {}
                 _ => panels.push(Panel::Curves { y: caption(field), lines: new, shades: Vec::new() }),
             }
+        }
+        let is_drawn = |line: &Line| line.points.iter().any(|[_, value]| !value.is_nan());
+        let is_filled = |panel: &mut Panel| panel.lines_mut().is_some_and(|lines| lines.iter().any(is_drawn));
+        if panels.iter_mut().any(is_filled) {
+            panels.retain_mut(is_filled);
         }
         let count = panels.len();
         choose::limit(&mut panels, MOST_PANELS, count, "measures", figure);

@@ -8,7 +8,7 @@ use nalgebra::{Complex, ComplexField};
 
 use super::Finding;
 use super::newton::Newton;
-use super::snapshot::Equations;
+use super::snapshot::{Equations, Snapshot};
 use super::stability::{Spectrum, is_small};
 
 /// As a fraction of the minor size of the unknown that moves most: a millivolt for a node.
@@ -34,6 +34,10 @@ pub(super) struct Lookout {
     escort: (f64, f64),
     /// The rate of the mode that rings for the most cycles, and the share of the tolerance that it allows.
     ringing: (f64, f64),
+    /// The Jacobians at the last look, if nothing grew there.
+    calm: Vec<f64>,
+    /// How many looks have been saved since, and how many may be.
+    saved: [u32; 2],
     pub findings: Vec<Finding>,
 }
 
@@ -45,6 +49,8 @@ impl Lookout {
             may_nudge,
             escort: (0.0, f64::INFINITY),
             ringing: (0.0, 1.0),
+            calm: Vec::new(),
+            saved: [0, 1],
             findings: Vec::new(),
         }
     }
@@ -84,6 +90,24 @@ impl Lookout {
         time >= self.next_look && time < self.duration
     }
 
+    /// While the Jacobians stay as they were, looks become ever rarer.
+    fn can_save(&mut self, snapshot: &Snapshot) -> bool {
+        const UNCHANGED: f64 = 0.01;
+        let mut earlier = self.calm.iter();
+        let is_unchanged = [&snapshot.conductance, &snapshot.capacitance].into_iter().all(|matrix| {
+            let nothing = 1e-9 * matrix.iter().fold(0.0, |largest, entry| entry.abs().max(largest));
+            matrix.iter().all(|new| {
+                earlier.next().is_some_and(|old| (new - old).abs() <= UNCHANGED * old.abs() + nothing)
+            })
+        });
+        self.saved = match self.saved {
+            _ if !is_unchanged => [0, 1],
+            [saved, most] if saved < most => [saved + 1, most],
+            [_, most] => [0, 3 * most],
+        };
+        self.saved[0] > 0
+    }
+
     /// Looks for growth that steps of size `step` would miss, and returns whether it changed the state.
     pub fn look(
         &mut self,
@@ -93,13 +117,20 @@ impl Lookout {
         step: f64,
         state: &mut [f64],
     ) -> bool {
-        newton.inspect(equations, time, state);
+        if self.can_save(newton.inspect(equations, time, state)) {
+            self.next_look = time + self.duration / LOOKS;
+            return false;
+        }
         let spectrum = Spectrum::new(equations.layout(), newton, step.recip());
         if time == 0.0 {
             self.note_ringing(&spectrum);
         }
         let (dimension, mode) = (spectrum.dimension, spectrum.unstable_mode());
         self.next_look = time + self.duration / LOOKS * (dimension as f64 / 6.0).powi(3).clamp(1.0, 16.0);
+        self.calm.clear();
+        if mode.is_none() {
+            self.calm.extend(newton.snapshot.conductance.iter().chain(&newton.snapshot.capacitance));
+        }
         let is_missed = |rate: Complex<f64>| {
             rate.re * self.duration > 0.1 && (time == 0.0 || rate.modulus() * step > 2.0)
         };

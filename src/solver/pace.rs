@@ -124,6 +124,11 @@ impl Pace {
         step > 1.1 * self.shortest() && !is_stuck
     }
 
+    /// After a corner, the last steps say little about the next.
+    pub fn turn(&mut self) {
+        self.restart(0.2 * self.natural);
+    }
+
     /// Forgets the past, after the state has jumped. A jump that was foreseen usually starts a fast transient.
     pub fn restart(&mut self, least: f64) {
         let natural =

@@ -78,14 +78,17 @@ pub(crate) fn scatter(slot: usize) -> f64 {
 pub(crate) fn eigenvalues(matrix: DMatrix<f64>) -> Option<DVector<Complex<f64>>> {
     let size = matrix.nrows();
     // The iteration can cycle on ring-like matrices; a shifted copy has the same eigenvectors and does not.
-    [0.0, 0.37].into_iter().find_map(|offset| {
-        let shifted = &matrix + DMatrix::identity(size, size) * offset;
-        Some(
-            Schur::try_new(shifted, f64::EPSILON, 60 * size)?
-                .complex_eigenvalues()
-                .add_scalar((-offset).into()),
-        )
-    })
+    // With repeated eigenvalues it never gets down to rounding error.
+    [(0.0, 1e-14, 8), (0.37, 1e-12, 60), (0.0, 1e-10, 60)].into_iter().find_map(
+        |(offset, precision, patience)| {
+            let shifted = &matrix + DMatrix::identity(size, size) * offset;
+            Some(
+                Schur::try_new(shifted, precision, patience * size)?
+                    .complex_eigenvalues()
+                    .add_scalar((-offset).into()),
+            )
+        },
+    )
 }
 
 fn grows(rate: Complex<f64>) -> bool {

@@ -161,7 +161,7 @@ pub(crate) trait System<L: Lanes> {
     fn linearize(&mut self, point: Point<L>, limiting: Limiting, linearization: &mut Linearization<L>);
     /// Above one if a step cannot be trusted, although its `last` correction is small. That happens
     /// when a steep slope of the last linearization has flattened since, and so has shrunk the correction.
-    fn distrust(&self, last: &[L]) -> L;
+    fn distrust(&mut self, last: &[L]) -> L;
     /// Moves one lane's inputs on to the stretch that starts at or holds `time`. Before any time,
     /// at minus infinity, they have the values that the start is found with.
     fn enter(&mut self, lane: usize, time: f64) -> Stretch;

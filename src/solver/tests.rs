@@ -49,7 +49,7 @@ impl<L: Lanes> System<L> for MadeUp<L> {
         found.drift[2] = L::splat((1.0 + 0.75 * cosine * cosine) * sine - cosine);
     }
 
-    fn distrust(&self, _: &[L]) -> L {
+    fn distrust(&mut self, _: &[L]) -> L {
         L::splat(0.0)
     }
 

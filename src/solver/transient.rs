@@ -94,6 +94,8 @@ enum Sequel {
     },
     /// The course holds the state at the moment of the change.
     Tripped,
+    /// The same at a corner, where nothing jumps.
+    Turned,
     Stalled,
 }
 
@@ -224,7 +226,12 @@ impl<L: Lanes> Transient<'_, L> {
                 .for_each(|exit| self.trip(lane, course, exit));
         }
         self.report(lane, course, start);
-        if first.is_some() { Sequel::Tripped } else { Sequel::Stepped { step } }
+        let is_corner = |exit: &Exit| matches!(course.latches.list[exit.latch].rule, Rule::Corner { .. });
+        match first {
+            None => Sequel::Stepped { step },
+            Some(fraction) if fraction > 1e-3 && exits.iter().all(is_corner) => Sequel::Turned,
+            Some(_) => Sequel::Tripped,
+        }
     }
 
     fn report(&mut self, lane: usize, course: &mut Course, start: f64) {
@@ -272,6 +279,13 @@ impl<L: Lanes> Transient<'_, L> {
                         cause: Cause::Chatter,
                         slot: self.stepper.worst_slot(lane),
                     });
+                }
+            }
+            Sequel::Turned => {
+                self.load(lane, course);
+                course.pace.turn();
+                if course.is_futile(1) {
+                    return Err(Failure { time: course.time, cause: Cause::Chatter, slot: course.culprit });
                 }
             }
             Sequel::Tripped => {

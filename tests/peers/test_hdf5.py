@@ -116,3 +116,27 @@ def test_both_back_ends_export_the_same_tables(run, stored, tmp_path):
         exports.append({file.name: file.read_bytes() for file in folder.iterdir()})
     assert len(exports[0]) == len(RUNS[run][1])
     assert exports[0] == exports[1]
+
+
+@each_engine
+def test_a_sweep_has_named_axes_and_kept_traces(writer, engine, tmp_path):
+    path = tmp_path / "out.h5"
+    axes = ["--vary", "c_left=10u,15u", "--vary", "rf=100k..400k:3", "--both-ways", "--keep-traces"]
+    report = astable("sweep", decks.FLAGSHIP, *axes, "-o", path, binary=writer)
+    period = load(path, "sweep", engine)["dominance.period"]
+    assert period.sizes == {"c_left": 2, "rf": 3, "direction": 2}
+    assert (period.attrs["units"], period["c_left"].attrs["units"]) == ("s", "F")
+    reported = np.array(report["measures"]["dominance"]["period"], dtype=float)
+    np.testing.assert_array_equal(period.values.ravel(), reported)
+    assert load(path, "sweep_traces/11", engine)["v(a)"].dims == ("time",)
+
+
+@each_engine
+def test_branches_have_an_axis_and_units(writer, engine, tmp_path):
+    path = tmp_path / "out.h5"
+    report = astable("bifurcate", decks.FLAGSHIP, "--vary", "rf=200k..300k", "-o", path, binary=writer)
+    rest = load(path, "branches/1", engine)
+    assert rest["v(a)"].attrs["units"] == "V"
+    stable = rest["rf"].where(rest["stable"] == 1)
+    assert float(stable.min()) == pytest.approx(report["points"][0]["value"])
+    assert load(path, "bifurcations/1", engine).attrs["kind"] == "hopf"

@@ -153,3 +153,19 @@ pub fn mean_and_deviation(values: &[f64]) -> (f64, f64) {
     let mean = values.iter().sum::<f64>() / values.len() as f64;
     (mean, (values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / values.len() as f64).sqrt())
 }
+
+/// A model from the text of a file with that name.
+pub fn file(name: &str, text: &str) -> Model {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join(name), text).unwrap();
+    Model::load(folder.path().join(name)).unwrap_or_else(|error| panic!("{error}"))
+}
+
+/// The text of the SVG figure of whatever `study` stores.
+pub fn figure<T>(study: impl FnOnce(&RunOptions) -> Result<T, Error>) -> String {
+    let folder = tempfile::tempdir().unwrap();
+    let mut options = RunOptions::storing(folder.path().join("result.h5"));
+    options.figure = Some(folder.path().join("figure.svg"));
+    study(&options).unwrap_or_else(|error| panic!("{error}"));
+    std::fs::read_to_string(options.figure.unwrap()).unwrap()
+}

@@ -1,5 +1,6 @@
 //! Tests through the public library and the command, as one program so that it is linked once.
 
+mod bifurcations;
 mod closed_forms;
 mod command_line;
 mod common;
@@ -8,5 +9,6 @@ mod jumps;
 mod mistakes;
 mod networks;
 mod rivalry;
+mod sweeps;
 mod waves;
 mod xpp;

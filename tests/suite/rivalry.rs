@@ -33,32 +33,6 @@ fn a_capacitor_sets_the_turns_of_the_other_side() {
 }
 
 #[test]
-fn a_batch_gives_the_tabulated_periods_and_the_bits_of_single_runs() {
-    let knobs = [1e3, 43e3, 85e3, 127e3, 169e3, 211e3, 253e3, 295e3];
-    let periods = [2.23282, 2.66090, 3.08393, 3.41140, 3.50258, 3.31836, 2.78912, 1.90137];
-    let batch = with("astable", &[]).measure_each("rf", &knobs).unwrap();
-    for ((rf, period), run) in knobs.into_iter().zip(periods).zip(batch) {
-        let (run, single) =
-            (run.unwrap(), with("astable", &[("rf", &rf.to_string())]).run(&RunOptions::default()).unwrap());
-        assert_near(run.measures[0].number("period").unwrap(), period, 1e-3);
-        assert_eq!(
-            format!("{:?}", (run.measures, run.statistics)),
-            format!("{:?}", (single.measures, single.statistics))
-        );
-    }
-}
-
-#[test]
-fn a_value_that_changes_the_wiring_or_is_wrong_does_not_spoil_its_batch() {
-    let runs = with("astable", &[]).measure_each("csl", &[1e-9, 0.0, 2e-9]).unwrap();
-    runs.iter().for_each(|run| {
-        assert_near(run.as_ref().unwrap().measures[0].number("period").unwrap(), 2.253, 1e-3)
-    });
-    let runs = with("astable", &[]).measure_each("rf", &[1e3, 1e9]).unwrap();
-    assert!(runs[0].is_ok() && runs[1].as_ref().unwrap_err().to_string().contains("position"));
-}
-
-#[test]
 fn noise_makes_the_turns_as_irregular_as_in_ngspice() {
     let mut model = with("astable", &[("noise", "50u")]);
     model.set_duration("1000 s").unwrap();

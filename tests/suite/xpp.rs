@@ -149,8 +149,8 @@ fn each_lane_of_a_batch_has_its_own_events() {
         run: (duration: 20, tolerance: 1e-6),
     )"#);
     let drives = [1.2, 1.5, 2.0, 3.0, 5.0];
-    for (run, drive) in model.measure_each("drive", &drives).unwrap().into_iter().zip(drives) {
-        let period = run.unwrap().measure("cycle").unwrap().number("period").unwrap();
+    let swept = model.sweep(&astable::Sweep::over(["drive=1.2,1.5,2,3,5"]), &Default::default()).unwrap();
+    for (&period, drive) in swept.field("cycle.period").unwrap().iter().zip::<[f64; 5]>(drives) {
         assert_near(period, (drive / (drive - 1.0)).ln(), 1e-4);
     }
 }

@@ -85,18 +85,12 @@ fn at_hopf(hopf: &Sample, neighbour: &Sample) -> Sample {
 }
 
 /// Next to a Hopf point a multiplier is too near one to tell its side, so the cycles there are as stable as the first
-/// whose side is plain.
+/// that is clear of it.
 fn settle_stability(samples: &mut [Sample]) {
-    let is_plain =
-        |sample: &Sample| sample.spectrum.iter().all(|multiplier| (multiplier - 1.0).modulus() > 2e-3);
-    let onward = |pair: &[Sample], plain: usize| {
-        (pair[1].place[0] - pair[0].place[0]) * (samples[plain].place[0] - samples[0].place[0]).signum()
-    };
-    if let Some(plain) = samples.iter().position(is_plain)
-        && samples[..=plain].windows(2).all(|pair| onward(pair, plain) > -0.01 * LEAST_RETREAT)
-    {
-        let unstable = samples[plain].unstable;
-        samples[..plain].iter_mut().for_each(|sample| sample.unstable = unstable);
+    let hopf = samples[0].place[0];
+    if let Some(clear) = samples.iter().position(|sample| (sample.place[0] - hopf).abs() > LEAST_RETREAT) {
+        let unstable = samples[clear].unstable;
+        samples[..clear].iter_mut().for_each(|sample| sample.unstable = unstable);
     }
 }
 
@@ -143,7 +137,7 @@ impl Explorer<'_> {
             }
             branch.samples.reverse();
         }
-        self.mark_turns(&branch.samples);
+        self.mark_turns(&branch);
         self.diagram.branches.push(branch);
         while let Some(fork) = self.forks.iter_mut().find(|fork| !fork.is_followed && fork.depth <= DEEPEST)
             && self.diagram.has_room()
@@ -252,12 +246,17 @@ impl Explorer<'_> {
 
     /// Marks each extreme of the parameter from which the branch really retreats on both sides, or at which a stable
     /// cycle gives way to a canard that stands upright.
-    fn mark_turns(&mut self, samples: &[Sample]) {
+    fn mark_turns(&mut self, Branch { samples, endings, .. }: &Branch) {
         fn upright<'a>(side: &'a Sample, end: Option<&'a Sample>) -> Option<[&'a Sample; 2]> {
             let is_canard =
                 |end: &&Sample| end.spectrum.first().is_some_and(|largest| largest.modulus() > 1e3);
             Some([side, end.filter(is_canard).filter(|_| side.unstable == 0)?])
         }
+        // An uneven mesh spoils the symmetry of a fork, and bends the branch next to it.
+        let is_at_parent = |here: &Sample| {
+            let mut ends = endings.iter().zip([&samples[0], &samples[samples.len() - 1]]);
+            ends.any(|(ending, end)| *ending == Ending::Parent && (end.place[0] - here.place[0]).abs() < 1e-3)
+        };
         for (index, here) in samples.iter().enumerate() {
             for sign in [1.0, -1.0] {
                 let retreat = |sample: &Sample| sign * (here.place[0] - sample.place[0]);
@@ -275,15 +274,14 @@ impl Explorer<'_> {
                 if let Some([before, after]) =
                     sides.filter(|_| before.iter().chain(&after).all(|side| is_far(side)))
                 {
-                    // A branch that turns and is as stable as before has passed through a symmetric cycle.
+                    // At a fold a multiplier passes through one; at a symmetric cycle it only touches it.
                     let is_neutral =
                         here.spectrum.iter().any(|multiplier| (multiplier - 1.0).modulus() < 0.01);
-                    let kind = if is_neutral && before.unstable == after.unstable {
-                        Kind::Branch
-                    } else {
-                        Kind::CycleFold
-                    };
-                    self.diagram.mark(kind, here.clone());
+                    if !is_neutral || before.has_odd_growth(1.0) != after.has_odd_growth(1.0) {
+                        self.diagram.mark(Kind::CycleFold, here.clone());
+                    } else if !is_at_parent(here) {
+                        self.diagram.mark(Kind::Branch, here.clone());
+                    }
                 }
             }
         }

@@ -4,10 +4,10 @@ use std::cell::Cell;
 
 use super::{Code, Instruction, Line, Scaled, View};
 use crate::expr::Operation;
-use crate::lanes::{BATCH, Job, Lanes, Mask, dispatch_wide, kernel};
+use crate::lanes::{Job, Lanes, Mask, REGISTER, dispatch_wide, kernel};
 
 /// How many targets of a dense matrix lie side by side: enough sums at once to hide the latency of each.
-pub(in crate::network) const PANEL: usize = 4 * BATCH;
+pub(in crate::network) const PANEL: usize = 4 * REGISTER;
 
 #[derive(Clone, Copy, Debug)]
 pub(in crate::network) struct Kernels {
@@ -51,7 +51,7 @@ fn load<L: Lanes>(line: &Line) -> L {
 
 #[inline(always)]
 fn unload<L: Lanes>(value: L) -> Line {
-    let mut line = [0.0; BATCH];
+    let mut line = [0.0; REGISTER];
     for (lane, number) in line.iter_mut().enumerate() {
         *number = value.lane(lane);
     }
@@ -175,7 +175,7 @@ fn scan<L: Lanes>(watched: Scaled, view: View, flags: &mut [u8]) {
 
 fn multiply<L: Lanes>(panel: &[f64], vector: &[f64]) -> [f64; PANEL] {
     kernel!(L, {
-        let mut sums = [L::splat(0.0); PANEL / BATCH];
+        let mut sums = [L::splat(0.0); PANEL / REGISTER];
         for (weights, value) in panel.as_chunks::<PANEL>().0.iter().zip(vector) {
             for (sum, line) in sums.iter_mut().zip(weights.as_chunks().0) {
                 *sum = load::<L>(line).mul_add(L::splat(*value), *sum);

@@ -15,14 +15,14 @@ pub(super) use compile::{Division, compile};
 pub(super) use kernels::{Kernels, PANEL};
 
 use crate::expr::Operation;
-use crate::lanes::BATCH;
+use crate::lanes::REGISTER;
 
 /// How many neurons an instruction works on. Random streams and shares of threads are cut at the same places.
 pub(super) const BLOCK: usize = 256;
-const BLOCK_LINES: usize = BLOCK / BATCH;
+const BLOCK_LINES: usize = BLOCK / REGISTER;
 
 /// One cache line.
-type Line = [f64; BATCH];
+type Line = [f64; REGISTER];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Slot {
@@ -66,8 +66,8 @@ pub(super) struct Aligned {
 
 impl Aligned {
     pub fn zeros(length: usize) -> Self {
-        let numbers = vec![0.0; length + BATCH - 1];
-        Self { start: numbers.as_ptr().align_offset(size_of::<Line>()).min(BATCH - 1), numbers }
+        let numbers = vec![0.0; length + REGISTER - 1];
+        Self { start: numbers.as_ptr().align_offset(size_of::<Line>()).min(REGISTER - 1), numbers }
     }
 }
 
@@ -113,11 +113,11 @@ impl Shape {
 impl Frame {
     pub fn new(slots: &Slots, length: usize) -> Self {
         // Odd numbers of lines, or the slots would all compete for a few sets of the cache.
-        let column = length.div_ceil(BATCH) | 1;
+        let column = length.div_ceil(REGISTER) | 1;
         let register = column.min(BLOCK_LINES + 1);
         let shape = Shape { register, column, first_column: register * (slots.registers as usize + 1) };
         Self {
-            numbers: Aligned::zeros(BATCH * (shape.first_column + column * slots.columns as usize)),
+            numbers: Aligned::zeros(REGISTER * (shape.first_column + column * slots.columns as usize)),
             shape,
             length,
         }
@@ -134,12 +134,12 @@ impl Frame {
 
     #[inline(always)]
     pub fn part(&self, slot: Slot, block: usize, length: usize) -> &[f64] {
-        &self.numbers[BATCH * self.shape.line(slot, block)..][..length]
+        &self.numbers[REGISTER * self.shape.line(slot, block)..][..length]
     }
 
     #[inline(always)]
     pub fn part_mut(&mut self, slot: Slot, block: usize, length: usize) -> &mut [f64] {
-        &mut self.numbers[BATCH * self.shape.line(slot, block)..][..length]
+        &mut self.numbers[REGISTER * self.shape.line(slot, block)..][..length]
     }
 
     #[inline(always)]
@@ -154,14 +154,14 @@ impl Frame {
 
     /// A column with the unused lanes of its last line.
     pub fn padded_mut(&mut self, slot: Slot) -> &mut [f64] {
-        self.part_mut(slot, 0, self.length.next_multiple_of(BATCH))
+        self.part_mut(slot, 0, self.length.next_multiple_of(REGISTER))
     }
 
     /// Cells, since an instruction may write the slot that it reads.
     #[inline(always)]
     fn view(&mut self, block: usize, length: usize) -> View<'_> {
         let lines = Cell::from_mut(self.numbers.as_chunks_mut().0).as_slice_of_cells();
-        View { lines, shape: self.shape, block, length: length.div_ceil(BATCH) }
+        View { lines, shape: self.shape, block, length: length.div_ceil(REGISTER) }
     }
 }
 

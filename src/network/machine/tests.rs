@@ -48,7 +48,7 @@ impl Job for Wide {
     type Output = Option<Kernels>;
 
     fn run<L: Lanes>(self) -> Option<Kernels> {
-        (L::WIDTH == BATCH).then(|| Choose.run::<L>())
+        (L::WIDTH == REGISTER).then(|| Choose.run::<L>())
     }
 }
 
@@ -142,7 +142,8 @@ fn the_other_kernels_agree_with_plain_loops() {
         assert!((kernels.inspect)(&mut line));
         assert_eq!(line[..4], [1.0, 0.0, 0.0, 1e-100]);
         assert!(
-            !(kernels.inspect)(&mut [f64::NAN; BATCH]) && !(kernels.inspect)(&mut [f64::NEG_INFINITY; BATCH])
+            !(kernels.inspect)(&mut [f64::NAN; REGISTER])
+                && !(kernels.inspect)(&mut [f64::NEG_INFINITY; REGISTER])
         );
     }
 }

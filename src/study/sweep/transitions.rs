@@ -63,7 +63,7 @@ impl Transition {
     pub fn refine(&mut self, plan: &Plan, options: &RunOptions) {
         let Self([from, to]) = self;
         let parameter = &plan.varied[plan.varied.len() - 1];
-        for _ in 0..if plan.width > 1 { 3 } else { 5 } {
+        for _ in 0..if plan.width > 1 { 2 } else { 5 } {
             let ends = [from.value, to.value];
             let values: Vec<f64> = (1..=plan.width)
                 .map(|cut| between(ends, cut as f64 / (plan.width + 1) as f64, false))

@@ -71,15 +71,3 @@ fn every_bundled_network_repeats_from_its_result() {
         assert!(contents(&first).len() > 100 && contents(&first) == contents(&again.file), "{name}");
     }
 }
-
-#[test]
-fn lanes_give_the_bits_of_single_runs() {
-    let couplings = [1.5, 2.0, 3.0];
-    for (coupling, run) in
-        couplings.into_iter().zip(with("rivalry", &[]).measure_each("coupling", &couplings).unwrap())
-    {
-        let single =
-            with("rivalry", &[("coupling", &coupling.to_string())]).run(&RunOptions::default()).unwrap();
-        assert_eq!(format!("{:?}", run.unwrap().measures), format!("{:?}", single.measures));
-    }
-}

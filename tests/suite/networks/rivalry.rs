@@ -94,7 +94,7 @@ fn spiking_pools_alternate_fuse_and_need_adaptation() {
 
 #[test]
 fn a_small_sheet_switches_as_one_and_a_large_one_as_a_mosaic() {
-    let [small, large] = ["4", "32"].map(|width| measures("rivalry_mosaic", &[("width", width)]));
+    let [small, large] = ["3", "64"].map(|width| measures("rivalry_mosaic", &[("width", width)]));
     assert!(small[0].number("value").unwrap() > 0.8, "{small:?}");
     assert!(large[0].number("value").unwrap() < 0.4, "{large:?}");
     assert_eq!([small[1].text("regime"), large[1].text("regime")], [Some("alternation"); 2]);

@@ -177,6 +177,9 @@ impl<'a> Writer<'a> {
         self.contents();
         self.gap();
         self.commands();
+        if model.study.is_some() {
+            self.comment("The study is left out, since ngspice has no .step.");
+        }
         self.card(".end");
     }
 

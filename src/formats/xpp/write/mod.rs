@@ -83,6 +83,7 @@ impl<'a> Writer<'a> {
         let mut comments: Vec<String> = model.title.lines().map(String::from).collect();
         comments
             .extend(model.measures.iter().map(|(name, _)| format!("The measure {} is left out.", name.text)));
+        comments.extend(model.study.as_ref().map(|_| "The study is left out.".into()));
         comments.extend(self.speller.renamings());
         let comment =
             |text: &String| format!("# {}", text[..text.floor_char_boundary(200)].replace('\\', "/"));
