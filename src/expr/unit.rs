@@ -213,7 +213,7 @@ mod tests {
         assert_eq!(Unit::VOLT.per(Unit::SECOND).to_string(), "V/s");
         assert_eq!(Unit::FARAD.per(Unit::METRE).to_string(), "F/m");
         assert_eq!(Unit::VOLT.power(2).real_power(0.5), Some(Unit::VOLT));
-        assert_eq!(Unit::VOLT.real_power(0.5), None);
+        assert_eq!(Unit::VOLT.real_power(0.3), None);
     }
 
     #[test]

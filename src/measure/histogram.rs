@@ -37,16 +37,16 @@ impl Histogram {
         let bend =
             (2.0 * c2).abs().max((2.0 * c2 + 3.0 * c3).abs()).max((2.0 * c2 + 6.0 * c3 + 12.0 * c4).abs());
         self.hold(curve.first(), curve.last(), resolution);
-        if bend * self.scale <= 4.0 {
+        if bend * self.scale <= 1.0 {
             self.spread(curve.first(), curve.last(), duration);
         } else {
             self.add_bent(curve, bend, duration, resolution);
         }
     }
 
-    /// Uses as many chords as keep within half a bin.
+    /// Uses as many chords as keep within an eighth of a bin.
     fn add_bent(&mut self, curve: &Curve, bend: f64, duration: f64, resolution: f64) {
-        let chords = ((0.5 * (bend * self.scale).sqrt()) as u32).min(31) + 1;
+        let chords = ((bend * self.scale).sqrt() as u32).min(63) + 1;
         let step = 1.0 / f64::from(chords);
         let mut from = curve.first();
         for chord in 1..=chords {

@@ -31,9 +31,10 @@ fn refuse_plain_bounds<'a>(
             && given.iter().all(|(known, _)| known.text != name.text)
     };
     let plain = || defaults.iter().filter(is_plain).map(|(name, _)| &*name.text);
-    let known = |name: &str| target.filter(|_| name == "target");
-    let mut inference =
-        Inference::new(plain().map(|name| (name, None)).chain([("w", weight)]).collect(), &known);
+    let mut inference = Inference::new(
+        plain().map(|name| (name, None)).chain([("w", weight), ("target", target)]).collect(),
+        &|_| None,
+    );
     inference.solve(rules, &[]);
     let Some(unit) = inference.units["w"].filter(|unit| Some(*unit) == weight.or(target)) else {
         return Some(());

@@ -177,7 +177,9 @@ fn a_table_in_doubt_is_one_mistake() {
         (&spikes, "population,neuron,time\na,0,0\nb,1,0", "line 3: `b` is a second population"),
         (wave, "time [ms],value [mV]\n0,2", "`current` must be in A, but this is in V"),
     ] {
-        let Err(astable::Error::Input(mistakes)) = load(model, table) else { panic!("accepted: {table}") };
+        let Err(astable::Error::Input(mistakes)) = load(model, table).and_then(|model| model.check()) else {
+            panic!("accepted: {table}")
+        };
         assert!(mistakes.iter().count() == 1 && mistakes.to_string().contains(words), "{mistakes}");
     }
     let recorded = wave.replace("run:", r#"record: ["drive"], run:"#);

@@ -123,7 +123,7 @@ fn commands_that_would_change_the_result_are_refused() {
     expect_mistake(
         CIRCUIT,
         &[
-            (".step param r 1 2 1", "step: `.step` is not supported"),
+            (".step param r 1 2 0", "step: these steps never reach their end"),
             (".if (1)", "if: `.if` is not supported"),
             (".trna 1 2", "trna: unknown command"),
             (".tran 1 2 startup", "startup: unexpected"),
