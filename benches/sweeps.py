@@ -100,7 +100,7 @@ def lanes() -> None:
         UNTUNED_FOLDER / "hartley.cir",
     ):
         together = astable(*sweep(deck, "temperature=290..310:128")[1:])["stats"]["run_s"] / 128
-        alone = min(astable(*sweep(deck, "temperature=300..301:1")[1:])["stats"]["run_s"] for _ in range(9))
+        alone = min(astable(*sweep(deck, "temperature=300")[1:])["stats"]["run_s"] for _ in range(9))
         point = {"A point alone, ms": f"{1e3 * alone:.2f}", "Among 128, ms": f"{1e3 * together:.2f}"}
         rows.append({"Deck": deck.stem} | point | {"Gain": f"{alone / together:.1f}"})
     print_table(rows)
@@ -114,9 +114,10 @@ def diagrams() -> None:
         RIVALRY: "coupling=0..4",
         ROOT / "tests/odes/morris_lecar.ode": "iapp=0..300",
     }
-    found = times(
-        *([ASTABLE, "bifurcate", model, "--vary", axis, "-o", "out.h5"] for model, axis in cases.items())
-    )
+    commands: list[Command] = [
+        [ASTABLE, "bifurcate", model, "--vary", axis, "-o", "out.h5"] for model, axis in cases.items()
+    ]
+    found = times(*commands)
     print_table([{"Model": model.name, "s": f"{own:.2f}"} for model, own in zip(cases, found, strict=True)])
 
 

@@ -6,7 +6,7 @@ use crate::error::{Error, Mistake, Result, Span};
 use crate::formats::Format;
 use crate::model::Model;
 use crate::store::{Destination, ResultFile, extension};
-use crate::study::Checked;
+use crate::study::{Checked, host};
 
 /// A model that ships inside the program.
 #[derive(Clone, Copy, Debug)]
@@ -28,7 +28,8 @@ impl Bundled {
     pub const ALL: &[Self] = bundled!(
         "netlists": "astable", "astable_plain", "astable_textbook", "astable_knob";
         "models": "rivalry", "rivalry_spiking", "rivalry_mosaic", "rivalry_wilson_2003", "rivalry_wilson_2007",
-            "rivalry_shpiro_2007", "rivalry_laing_chow_2002";
+            "rivalry_shpiro_2007", "rivalry_laing_chow_2002", "shading", "shading_multiscale", "shading_spiking",
+            "edges_spatial", "edges_temporal";
         "models/benchmarks": "cuba", "coba", "cobahh", "brunel", "stdp", "rate", "adex";
     );
 
@@ -54,7 +55,8 @@ impl Bundled {
 }
 
 /// A reader's mistakes are reported together with those that checking finds.
-fn accept((model, mistakes): (Model, Vec<Mistake>)) -> Result<Model> {
+fn accept((mut model, mut mistakes): (Model, Vec<Mistake>), folder: &Path) -> Result<Model> {
+    host(&mut model, folder, &mut mistakes);
     if !mistakes.is_empty() {
         Checked::new(&model, mistakes)?;
     }
@@ -68,8 +70,7 @@ impl Model {
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         if ResultFile::is_named_like_one(path) {
-            let model = accept(Format::Ron.parse(&path.join("model"), ResultFile::open(path)?.model())?)?;
-            return Ok(Self { files: vec![path.into()], ..model });
+            return Self::of_result(&ResultFile::open(path)?);
         }
         let unknown = || {
             Error::read(
@@ -77,12 +78,20 @@ impl Model {
                 "a model's name ends in .ron, in .ode, in .cir or another SPICE extension, or in .h5",
             )
         };
-        accept(Format::of(path).ok_or_else(unknown)?.read(path)?)
+        accept(Format::of(path).ok_or_else(unknown)?.read(path)?, path.parent().unwrap_or(path))
+    }
+
+    pub(crate) fn of_result(result: &ResultFile) -> Result<Self> {
+        let path = result.path();
+        Ok(Self {
+            files: vec![path.into()],
+            ..accept(Format::Ron.parse(&path.join("model"), result.model())?, path)?
+        })
     }
 
     /// Reads the text of a `.ron` file.
     pub fn from_ron(text: &str) -> Result<Self> {
-        accept(Format::Ron.parse(Path::new("model"), text)?)
+        accept(Format::Ron.parse(Path::new("model"), text)?, Path::new(""))
     }
 
     /// One of the [`Bundled`] models.

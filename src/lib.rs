@@ -17,6 +17,7 @@
 //! [`Model::sweep`] runs a grid of values, and [`Model::bifurcate`] follows equilibria and cycles.
 
 mod bifurcation;
+mod blocks;
 mod circuit;
 mod curve;
 mod error;
@@ -24,6 +25,8 @@ mod expr;
 mod files;
 mod formats;
 mod lanes;
+mod learn;
+mod memory;
 mod model;
 mod network;
 mod random;
@@ -44,10 +47,10 @@ pub use plot::plot;
 pub use error::{Breakdown, Error, Mistake, Mistakes};
 pub use expr::quantity;
 pub use files::Bundled;
-pub use measure::{Outcome, Reading, Series};
+pub use measure::{Outcome, Reading, Series, Tensor};
 pub use model::Model;
 pub use solver::Statistics;
 pub use study::{
-    Bifurcations, Output, Progress, Run, RunOptions, Stability, Stepping, Study, Summary, Sweep, Swept,
-    plot_phase_plane,
+    Applied, Bifurcations, Output, Progress, Run, RunOptions, Stability, Stepping, Study, Summary, Sweep,
+    Swept, plot_phase_plane,
 };

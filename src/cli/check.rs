@@ -9,17 +9,14 @@ pub fn execute(arguments: &ModelArguments) -> Result<Summary, Error> {
 
 impl Answer for Summary {
     fn text(&self) -> String {
-        let circuit =
-            (self.elements > 0).then(|| format!("{} elements, {} nodes, ", self.elements, self.nodes));
         let about = if self.clock.is_some() && self.synapses > 0 { "about " } else { "" };
-        let network = (self.neurons > 1)
-            .then(|| format!("{} neurons, {about}{} synapses, ", self.neurons, self.synapses));
-        let size = format!(
-            "no mistakes: {}{}{} unknowns",
-            circuit.unwrap_or_default(),
-            network.unwrap_or_default(),
-            self.unknowns
-        );
+        let sizes = [
+            (self.elements > 0).then(|| format!("{} elements, {} nodes", self.elements, self.nodes)),
+            (self.neurons > 1)
+                .then(|| format!("{} neurons, {about}{} synapses", self.neurons, self.synapses)),
+            (self.unknowns > 0 || self.neurons <= 1).then(|| format!("{} unknowns", self.unknowns)),
+        ];
+        let size = format!("no mistakes: {}", sizes.into_iter().flatten().collect::<Vec<_>>().join(", "));
         let clock = self.clock.as_ref().map(|clock| {
             let methods: Vec<_> = clock
                 .methods

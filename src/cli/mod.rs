@@ -1,5 +1,6 @@
 //! Arguments in, library call, text out. One file a command.
 
+mod apply;
 mod bifurcate;
 mod check;
 mod convert;
@@ -17,7 +18,7 @@ use std::process::ExitCode;
 use astable::{Error, Model};
 use clap::{Args, Parser, Subcommand};
 use serde_json::{Value, json};
-use study::StudyArguments;
+use study::{OutputArguments, StudyArguments};
 
 /// Simulates transistor circuits and their neural analogs.
 #[derive(Parser)]
@@ -43,6 +44,12 @@ enum Command {
     /// Follow a model's equilibria and cycles through a parameter, and locate their bifurcations
     #[command(after_help = "Example: astable bifurcate astable.ron --vary rf=1k..400k --plot diagram.svg")]
     Bifurcate(bifurcate::Arguments),
+    /// Train a feedforward network, probe it and store its weights
+    #[command(after_help = "Example: astable train shading.ron --set hidden=20 --plot shading.svg")]
+    Train(StudyArguments),
+    /// Give a trained network a table of inputs, or a picture to find curvature in
+    #[command(after_help = "Example: astable apply shading_multiscale.h5 photo.png --plot map.png")]
+    Apply(apply::Arguments),
     /// Report every mistake in a model, or else its size, parameters and operating point
     #[command(after_help = "Example: astable check astable.ron")]
     Check(ModelArguments),
@@ -117,6 +124,8 @@ pub fn main() -> ExitCode {
         Command::Run(arguments) => run::execute(&arguments).map(|answer| render(&*answer)),
         Command::Sweep(arguments) => sweep::execute(&arguments).map(|answer| render(&*answer)),
         Command::Bifurcate(arguments) => bifurcate::execute(&arguments).map(|answer| render(&*answer)),
+        Command::Train(arguments) => run::train(&arguments).map(|answer| render(&*answer)),
+        Command::Apply(arguments) => apply::execute(&arguments).map(|answer| render(&answer)),
         Command::Check(arguments) => check::execute(&arguments).map(|answer| render(&answer)),
         Command::Plot(arguments) => plot::execute(&arguments).map(|answer| render(&answer)),
         Command::Convert(arguments) => convert::execute(&arguments).map(|answer| render(&answer)),

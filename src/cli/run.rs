@@ -17,6 +17,11 @@ pub fn execute(arguments: &StudyArguments) -> Result<Box<dyn Answer>, Error> {
     }
 }
 
+pub fn train(arguments: &StudyArguments) -> Result<Box<dyn Answer>, Error> {
+    let model = arguments.model.load()?;
+    Ok(Box::new(Ran { title: model.title().into(), run: model.train(&arguments.options())? }))
+}
+
 impl Answer for Ran {
     fn text(&self) -> String {
         let Self { title, run } = self;

@@ -1,10 +1,12 @@
 //! The flags of every command that simulates and stores.
 
+use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use astable::{Output, RunOptions};
+use astable::{Output, Progress, RunOptions};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 use super::ModelArguments;
@@ -13,21 +15,40 @@ use super::ModelArguments;
 pub struct StudyArguments {
     #[command(flatten)]
     pub model: ModelArguments,
-    /// The result file [default: a new file named after the model]
+    #[command(flatten)]
+    output: OutputArguments,
+    /// The seed of all random numbers [default: the model's, or 0]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// Compress the stored traces, which saves little and is slow
+    #[arg(long)]
+    compress: bool,
+}
+
+#[derive(clap::Args)]
+pub struct OutputArguments {
+    /// The result file [default: a new file named after the input]
     #[arg(short, long, value_name = "OUT.h5")]
     output: Option<PathBuf>,
     /// Also draw the result, as .svg or .png
     #[arg(long, value_name = "FIGURE")]
     plot: Option<PathBuf>,
-    /// The seed of all random numbers [default: the model's, or 0]
-    #[arg(long, value_name = "N")]
-    seed: Option<u64>,
-    /// The most threads to use, for a sweep or a large network [default: one for each processor]
+    /// The most threads to use [default: one for each processor]
     #[arg(long, value_name = "N")]
     threads: Option<std::num::NonZeroUsize>,
-    /// Compress the stored traces, which saves little and is slow
-    #[arg(long)]
-    compress: bool,
+}
+
+/// It is drawn only on a terminal, and only once it is told of progress.
+fn progress_bar() -> Progress {
+    let style = ProgressStyle::with_template("{wide_bar} {human_pos} of {human_len}, {eta} left")
+        .expect("the template is valid");
+    let bar = ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear);
+    Progress(Arc::new(move |done, all| {
+        if bar.length().is_none() {
+            bar.set_length(all as u64);
+        }
+        bar.set_position(done as u64);
+    }))
 }
 
 /// The first signal asks the run to stop and keep what it has; a second ends the process at once.
@@ -42,11 +63,18 @@ fn interrupt_flag() -> std::io::Result<Arc<AtomicBool>> {
 
 impl StudyArguments {
     pub fn options(&self) -> RunOptions {
+        let mut options = self.output.options();
+        (options.seed, options.compress) = (self.seed, self.compress);
+        options
+    }
+}
+
+impl OutputArguments {
+    pub fn options(&self) -> RunOptions {
         let mut options = RunOptions::default();
         options.output = self.output.clone().map_or(Output::Folder(PathBuf::new()), Output::File);
-        options.seed = self.seed;
         options.threads = self.threads;
-        options.compress = self.compress;
+        options.progress = std::io::stderr().is_terminal().then(progress_bar);
         options.command =
             std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect::<Vec<_>>().join(" ");
         options.interrupt = interrupt_flag().ok();

@@ -1,7 +1,4 @@
-use std::sync::Arc;
-
-use astable::{Error, Field, Model, Outcome, Progress, Sweep, Swept, quantity};
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use astable::{Error, Field, Model, Outcome, Sweep, Swept, quantity};
 use serde_json::{Value, json};
 
 use super::{Answer, StudyArguments, Written, show};
@@ -42,17 +39,7 @@ pub fn execute(arguments: &Arguments) -> Result<Box<dyn Answer>, Error> {
 }
 
 pub fn perform(model: &Model, sweep: &Sweep, arguments: &StudyArguments) -> Result<Box<dyn Answer>, Error> {
-    let style = ProgressStyle::with_template("{wide_bar} {human_pos} of {human_len} points, {eta} left")
-        .expect("the template is valid");
-    let (bar, mut options) = (
-        ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear),
-        arguments.options(),
-    );
-    options.progress = Some(Progress(Arc::new(move |done, all| {
-        bar.set_length(all as u64);
-        bar.set_position(done as u64);
-    })));
-    Ok(Box::new(Report { title: model.title().into(), swept: model.sweep(sweep, &options)? }))
+    Ok(Box::new(Report { title: model.title().into(), swept: model.sweep(sweep, &arguments.options())? }))
 }
 
 fn transition(outcome: &Outcome) -> Vec<String> {

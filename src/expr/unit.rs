@@ -192,6 +192,9 @@ pub(crate) fn engineering(value: f64, significant: Option<usize>) -> (String, &'
 /// assert_eq!(astable::quantity(0.25, ""), "0.25");
 /// ```
 pub fn quantity(value: f64, unit: &str) -> String {
+    if let "deg" | "octave" = unit {
+        return format!("{} {unit}", quantity(value, ""));
+    }
     let (digits, prefix) = engineering(value, Some(6));
     if unit.is_empty() && (value == 0.0 || (1e-4..1e6).contains(&value.abs())) {
         let rounded: f64 = format!("{value:.5e}").parse().expect("the formatter writes a number");

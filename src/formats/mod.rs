@@ -1,9 +1,10 @@
 //! Model files, to and from [`Model`].
 
 mod cell;
+pub(crate) mod picture;
 mod ron;
 mod spice;
-mod table;
+pub(crate) mod table;
 mod xpp;
 
 use std::fs::File;
@@ -12,6 +13,7 @@ use std::path::Path;
 
 use crate::error::{Error, Mistake, Result};
 use crate::model::Model;
+pub(crate) use ron::built_in;
 
 /// The size in bytes of the largest model file or table.
 const SIZE_LIMIT: u64 = 256 << 20;
@@ -57,6 +59,9 @@ impl Format {
     pub fn write(self, model: &Model) -> Result<String> {
         match self {
             Self::Ron => Ok(ron::write(model)),
+            _ if model.training.is_some() => {
+                Err(Error::input("only a .ron file can hold a network to train"))
+            }
             Self::Spice
                 if model.equations.is_some() || !model.network.is_empty() || !model.inputs.is_empty() =>
             {

@@ -88,6 +88,8 @@ pub(crate) trait Lanes:
     Copy + Send + Sync + 'static + Arithmetic<Self> + Arithmetic<f64> + Neg<Output = Self> + AddAssign + SubAssign
 {
     const WIDTH: usize;
+    /// Whether the instruction set multiplies and adds with one rounding.
+    const FUSED: bool;
     type Mask: Mask;
     type Bits: Copy
         + Add<u64, Output = Self::Bits>
@@ -218,6 +220,21 @@ impl<L: Lanes> Real<L> for L {
     fn select(mask: L::Mask, chosen: L, otherwise: L) -> L {
         L::choose(mask, chosen, otherwise)
     }
+}
+
+/// Runs plain loops compiled for the widest registers. `body` and all that it calls must be `#[inline(always)]`.
+#[inline(always)]
+pub(crate) fn vectorized<R>(body: impl FnOnce() -> R) -> R {
+    struct Body<F>(F);
+
+    impl<R, F: FnOnce() -> R> Job for Body<F> {
+        type Output = R;
+
+        fn run<L: Lanes>(self) -> R {
+            L::kernel(self.0)
+        }
+    }
+    dispatch_wide(Body(body))
 }
 
 /// Compiles a block for the instruction set of the lane type.

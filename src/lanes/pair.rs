@@ -91,6 +91,7 @@ impl<M: Mask> Mask for Pair<M> {
 
 impl<L: Lanes> Lanes for Pair<L> {
     const WIDTH: usize = 2 * L::WIDTH;
+    const FUSED: bool = L::FUSED;
     type Mask = Pair<L::Mask>;
     type Bits = Pair<L::Bits>;
     type Pack = Self;

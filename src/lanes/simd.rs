@@ -165,6 +165,8 @@ operators!(One, Four, Eight);
 /// The methods that read the same for one lane and for many.
 macro_rules! shared_methods {
     ($inner:ty) => {
+        const FUSED: bool = S::FUSED;
+
         #[inline(always)]
         fn kernel<R>(body: impl FnOnce() -> R) -> R {
             S::proof().vectorize(body)

@@ -1,6 +1,7 @@
 //! Which of two signals is the higher, for how long, and in what regime.
 
-use super::durations::{Durations, Side, average};
+use super::average;
+use super::durations::{Durations, Side};
 use super::histogram::Histogram;
 use super::lobes::{Lobes, Turns};
 use super::range::{PEAK_SLACK, RESOLUTION, Range};

@@ -9,6 +9,8 @@
 //!
 //! The last two are the maximum-likelihood estimates. What is undefined is NaN.
 
+use super::average;
+
 /// Durations that scatter by less than this share of their mean are equal up to solver error.
 const EQUAL: f64 = 1e-3;
 
@@ -96,12 +98,6 @@ impl Sample {
     fn standardise(&self, value: f64) -> f64 {
         (value - self.mean) / self.deviation
     }
-}
-
-/// NaN for no values.
-pub(super) fn average(values: impl Iterator<Item = f64>) -> f64 {
-    let (sum, count) = values.fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
-    sum / count
 }
 
 /// Pearson's correlation of each duration with the next. Each side is standardised first, because unequal

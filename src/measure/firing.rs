@@ -11,7 +11,8 @@
 
 use std::ops::Range;
 
-use super::durations::{Sample, average};
+use super::average;
+use super::durations::Sample;
 use super::{Input, Meter, Outcome, Statistic, StatisticKind, Window};
 use crate::curve::Piece;
 

@@ -10,6 +10,8 @@ mod outcome;
 mod range;
 mod regime;
 mod statistic;
+mod summary;
+mod tensor;
 #[cfg(test)]
 mod tests;
 mod trend;
@@ -24,6 +26,8 @@ pub(crate) use moment::{Direction, Find, Interval, Moment, Nth, When};
 pub use outcome::{Outcome, Reading, Series};
 pub(crate) use regime::REGIMES;
 pub(crate) use statistic::{Statistic, StatisticKind};
+pub(crate) use summary::{average, correlation, greatest, median};
+pub use tensor::Tensor;
 pub(crate) use waveform::Waveform;
 pub(crate) use weights::weights;
 pub(crate) use window::Window;

@@ -1,5 +1,7 @@
 //! What a measure found, in the one form that tables, JSON and result files all use.
 
+use super::Tensor;
+
 /// The findings of one named measure.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Outcome {
@@ -9,6 +11,8 @@ pub struct Outcome {
     pub fields: Vec<(String, Reading)>,
     /// Lists of results, such as episodes.
     pub series: Vec<Series>,
+    /// Results over several axes, such as weights.
+    pub tensors: Vec<Tensor>,
 }
 
 /// One scalar result.
@@ -91,6 +95,21 @@ impl Outcome {
     pub(crate) fn with_series(mut self, series: Series) -> Self {
         self.series.push(series);
         self
+    }
+
+    pub(crate) fn with_tensor(mut self, tensor: Tensor) -> Self {
+        self.tensors.push(tensor);
+        self
+    }
+
+    /// The tensor of that name.
+    pub fn tensor(&self, name: &str) -> Option<&Tensor> {
+        self.tensors.iter().find(|tensor| tensor.name == name)
+    }
+
+    /// The column of that name, in any of its series.
+    pub fn column(&self, name: &str) -> Option<&[f64]> {
+        self.series.iter().find_map(|series| series.column(name))
     }
 
     /// The field of that name.

@@ -1,6 +1,7 @@
 //! Names what two signals are doing as the record ends. The rules are listed in `docs/measures.md`.
 
-use super::durations::{Episode, average};
+use super::average;
+use super::durations::Episode;
 use super::lobes::{Lobe, Turns};
 use super::trend::{Block, Summary, Trend};
 

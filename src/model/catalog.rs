@@ -13,6 +13,9 @@ pub(crate) const TOLERANCE: f64 = 3e-4;
 /// The least resistance between a potentiometer's wiper and either end, as a fraction of its total.
 pub(crate) const END_RESISTANCE: f64 = 1e-6;
 
+/// The kinds of neuron that can stand for the units of a trained network.
+pub(crate) const HOSTS: [&str; 3] = ["rate", "spiking", "integrating"];
+
 const ONE: Unit = Unit::ONE;
 const VOLT: Unit = Unit::VOLT;
 const AMPERE: Unit = Unit::AMPERE;
@@ -39,6 +42,18 @@ const fn positive(name: &'static str, unit: Unit) -> Field {
 /// Zero, the default, switches the effect off.
 const fn effect(name: &'static str, unit: Unit) -> Field {
     ranged(name, unit, Range::NotNegative).or(0.0)
+}
+const fn count(name: &'static str, low: f64, high: f64) -> Field {
+    ranged(name, ONE, Range::Count(low, high))
+}
+const fn share(name: &'static str) -> Field {
+    ranged(name, ONE, Range::Within(0.0, 1.0))
+}
+const fn matrix(name: &'static str) -> Field {
+    Field::new(name, Holds::Rows(&[]))
+}
+const fn choice(name: &'static str, words: &'static [&'static str]) -> Field {
+    Field::new(name, Holds::Choice(words))
 }
 const fn level(name: &'static str) -> Field {
     Field::new(name, Holds::Constant(Measured::Level, Range::Any))
@@ -480,10 +495,82 @@ catalog! {
         Probability: [ranged("value", ONE, Range::Within(0.0, 1.0))],
         InDegree: [ranged("count", ONE, Range::NotNegative)],
         Kernel: [ranged("radius", ONE, Range::NotNegative), formula("probability")],
-        Matrix: [Field::new("rows", Holds::Rows(&[]))],
+        Matrix: [matrix("rows")],
         List: [Field::new("rows", Holds::Rows(SYNAPSES))],
     }
+    TASKS {
+        Shading: [
+            count("images", 1.0, 1e8).or(2000.0),
+            count("test_images", 1.0, 1e8).or(2000.0),
+            count("scales", 1.0, 7.0).or(1.0),
+            count("peaks", 1.0, 15.0).or(1.0),
+            positive("curvature_width", ONE).or(1.5),
+            positive("orientation_width_deg", ONE).or(40.0),
+            share("offset").or(0.4 / 3.0),
+            ranged("slant_deg", ONE, Range::Within(0.0, 90.0)).or(60.0),
+        ],
+        SpatialEdges: [
+            count("size", 2.0, 1e4).or(12.0),
+            effect("noise", ONE),
+            share("chance").or(0.3),
+            positive("lowest", ONE).or(0.5),
+            positive("highest", ONE).or(2.0),
+            count("fixed_side", 0.0, 1.0).or(0.0),
+        ],
+        TemporalSteps: [
+            count("memory", 2.0, 1e4).or(10.0),
+            effect("noise", ONE),
+            share("chance").or(0.1),
+            positive("lowest", ONE).or(1.0),
+            positive("highest", ONE).or(3.0),
+        ],
+        Examples: [
+            matrix("rows"),
+            count("outputs", 1.0, 1e8).optional(),
+            matrix("targets").optional(),
+            Field::new("classes", Holds::Flag).optional(),
+            share("test").or(0.2),
+        ],
+    }
+    RULES {
+        Smoothed: [
+            positive("rate", ONE).or(1.0),
+            ranged("smoothing", ONE, Range::Within(0.0, 0.9999)).or(0.9),
+            effect("margin", ONE).or(0.1),
+            share("decay").or(0.0),
+        ],
+        Backpropagation: [positive("rate", ONE), effect("decay", ONE)],
+        Adam: [positive("rate", ONE).or(1e-3), count("batch", 1.0, 1e8).or(32.0), effect("decay", ONE)],
+    }
     {
+        Training: [
+            Field::new("task", Holds::Item(TASKS, None)),
+            Field::new("layers", Holds::Records(Kind::Layer)),
+            Field::new("rule", Holds::Item(RULES, None)),
+            count("presentations", 0.0, 1e12),
+            choice("schedule", &["constant", "ramp", "cosine"]).optional(),
+            choice("loss", &["squared", "cross_entropy"]).optional(),
+        ],
+        Layer: [
+            count("size", 1.0, 1e8).optional(),
+            choice("unit", &["logistic", "tanh", "rectified", "linear"]),
+            Field::new("connect", Holds::Item(&[Kind::AllToAll, Kind::OneToOne, Kind::Mask, Kind::Shared, Kind::Ties], None)).optional(),
+            effect("spread", ONE).optional(),
+            signed("diagonal", ONE).or(0.0),
+            signed("bias", ONE).or(0.0),
+            effect("bias_spread", ONE),
+            matrix("weights").optional(),
+            matrix("biases").optional(),
+        ],
+        Mask: [matrix("rows")],
+        Shared: [count("width", 1.0, 1e8)],
+        Ties: [matrix("rows")],
+        Trained: [
+            Field::new("weights", Holds::Label),
+            choice("neurons", &HOSTS).optional(),
+            formula("example"),
+            PARAMS,
+        ],
         Neuron: [statements("equations"), PARAMS, INITIAL, Field::new("spike", Holds::Record(Kind::Spike)).optional(), EVENTS, METHOD],
         Event: [Field::new("crossing", Holds::Formula), Field::new("direction", Holds::Choice(&Direction::NAMES)).optional(), Field::new("then", Holds::Statements)],
         Spike: [Field::new("when", Holds::Formula), statements("then"), formula("refractory"), Field::new("hold", Holds::Labels).optional()],

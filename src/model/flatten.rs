@@ -303,6 +303,7 @@ impl<'a> Flattener<'a> {
         }
         self.readable_measures = 0;
         let analyses = model.analyses.iter().map(|analysis| self.resolve(analysis, None)).collect();
+        let training = model.training.as_ref().map(|training| self.resolve(training, None));
         let parameters = (model.top.params.iter())
             .filter_map(|(name, _)| Some((name.text.clone(), self.value(&name.text, name.span)?)))
             .collect();
@@ -331,6 +332,7 @@ impl<'a> Flattener<'a> {
             record,
             measures,
             analyses,
+            training,
         };
         (netlist, self.lowering.mistakes)
     }

@@ -25,7 +25,7 @@ use schema::{Kind, Schema};
 pub(crate) use set::Target;
 pub(crate) use vary::{Spread, Varied, between};
 
-/// A circuit or a network, with its parameters, measures and analyses.
+/// A circuit or a network with its parameters, measures and analyses, or a feedforward network to train.
 #[derive(Clone, Debug)]
 pub struct Model {
     pub(crate) sources: Sources,
@@ -60,6 +60,8 @@ pub struct Model {
     pub(crate) record: Vec<Expr>,
     pub(crate) measures: Vec<(Name, Item)>,
     pub(crate) analyses: Vec<Item>,
+    /// Of kind [`Kind::Training`]. A model that has one has nothing to simulate.
+    pub(crate) training: Option<Item>,
     /// A sweep or a bifurcation diagram that `astable run` is to make.
     pub(crate) study: Option<Item>,
 }
@@ -86,6 +88,7 @@ impl Default for Model {
             record: Vec::new(),
             measures: Vec::new(),
             analyses: Vec::new(),
+            training: None,
             study: None,
         }
     }
@@ -98,6 +101,8 @@ pub(crate) struct NetworkSection {
     pub synapses: Vec<(Name, Item)>,
     pub populations: Vec<(Name, Item)>,
     pub projections: Vec<Item>,
+    /// Loading turns these into the others.
+    pub trained: Vec<(Name, Item)>,
 }
 
 impl NetworkSection {

@@ -47,6 +47,7 @@ pub(crate) struct Netlist {
     pub record: Vec<Probe>,
     pub measures: Vec<(Name, Resolved)>,
     pub analyses: Vec<Resolved>,
+    pub training: Option<Resolved>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -222,6 +223,7 @@ pub(crate) enum Entry {
     Projection(usize),
     Flag(bool),
     Item(Rc<Resolved>),
+    Items(Rc<[Resolved]>),
 }
 
 impl Resolved {
@@ -271,6 +273,13 @@ impl Resolved {
     pub fn label(&self, field: &str) -> Option<&Name> {
         match self.entry(field) {
             Entry::Label(name) => Some(name),
+            _ => None,
+        }
+    }
+
+    pub fn rows(&self, field: &str) -> Option<&Arc<Rows>> {
+        match self.entry(field) {
+            Entry::Rows(rows) => Some(rows),
             _ => None,
         }
     }

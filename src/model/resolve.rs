@@ -66,6 +66,9 @@ impl Flattener<'_> {
             (Holds::Flag, Value::Flag(flag)) => Entry::Flag(*flag),
             (Holds::Item(..), Value::Item(item)) => Entry::Item(Rc::new(self.resolve(item, unit))),
             (Holds::Record(_), Value::Item(item)) => Entry::Item(Rc::new(self.resolve(item, None))),
+            (Holds::Records(Kind::Layer), Value::Items(items)) => {
+                Entry::Items(items.iter().map(|item| self.resolve(item, None)).collect())
+            }
             (Holds::Neurons, Value::Name(name)) => self.measured_neurons(name)?,
             (Holds::Projection, Value::Name(name)) => self.measured_projection(name)?,
             (Holds::Labels | Holds::Bindings | Holds::Statements | Holds::Formula | Holds::Records(_), _) => {

@@ -107,6 +107,8 @@ pub(crate) enum Range {
     /// Both ends included.
     Within(f64, f64),
     Whole,
+    /// A whole number; both ends included.
+    Count(f64, f64),
 }
 
 impl Range {
@@ -119,6 +121,9 @@ impl Range {
             Self::NotNegative if value < 0.0 => Some("zero or more".into()),
             Self::Within(low, high) if value < low || value > high => Some(format!("from {low} to {high}")),
             Self::Whole if value.fract() != 0.0 || value == 0.0 => Some("a whole number, not zero".into()),
+            Self::Count(low, high) if value.fract() != 0.0 || value < low || value > high => {
+                Some(format!("a whole number from {low} to {high}"))
+            }
             _ => None,
         }
     }

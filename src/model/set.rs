@@ -27,6 +27,8 @@ pub(crate) enum Target {
     Initial(String),
     /// A field of every transient.
     Run(&'static str),
+    /// A field of the training, or of the item in one of its fields.
+    Training(Option<&'static str>, &'static str),
 }
 
 /// SPICE names have no case, so a name that matches nothing exactly may match in another case.
@@ -133,6 +135,16 @@ impl Model {
                 .map(|field| Target::Projection(projection, field))
                 .ok_or_else(|| no_field(fields.into()));
         }
+        if let Some(training) = self.training.as_ref().filter(|_| owner == "train") {
+            let inner = |part| {
+                if let Value::Item(item) = training.get(part)? { Some((Some(part), &**item)) } else { None }
+            };
+            let parts =
+                || [(None, training)].into_iter().chain(["task", "rule"].into_iter().filter_map(inner));
+            return parts()
+                .find_map(|(part, item)| Some(Target::Training(part, find(item)?)))
+                .ok_or_else(|| no_field(parts().flat_map(|(_, item)| numeric_fields(item)).collect()));
+        }
         if owner == "run" {
             let transient = Item::new(Kind::Transient, name.span);
             return find(&transient)
@@ -214,7 +226,10 @@ impl Model {
                 .literal_unit(),
             Target::Projection(_, "delay") => Some(Unit::SECOND),
             Target::Run(field) => of_field(&Item::new(Kind::Transient, Span::NONE), field, None),
-            Target::InstanceParameter(..) | Target::PopulationSize(_) | Target::Projection(..) => None,
+            Target::InstanceParameter(..)
+            | Target::PopulationSize(_)
+            | Target::Projection(..)
+            | Target::Training(..) => None,
         }
     }
 
@@ -276,6 +291,16 @@ impl Model {
                 let initial = self.initial.get_or_insert_default();
                 initial.retain(|(signal, _)| signal.to_string() != *state);
                 initial.push((Expr::name(state, value.span), value));
+            }
+            Target::Training(part, field) => {
+                let training = self.training.as_mut().expect("the target was found in it");
+                match part.and_then(|part| training.remove(part).map(|item| (part, item))) {
+                    Some((part, Value::Item(mut item))) => {
+                        item.set(field, Value::Expr(value));
+                        training.set(part, Value::Item(item))
+                    }
+                    _ => training.set(field, Value::Expr(value)),
+                };
             }
             Target::Run(field) => {
                 for transient in

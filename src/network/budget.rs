@@ -5,7 +5,7 @@ use super::plan::{Action, Plan};
 use super::rates::{self, History};
 use super::wiring::{DELAY, WEIGHT};
 use crate::error::{Mistake, Span};
-use crate::expr::quantity;
+use crate::memory::{copies_that_fit, shortage};
 use crate::model::network::Projection;
 
 /// Synapses are numbered in 32 bits, and a random projection may have a few more than it expects.
@@ -14,8 +14,6 @@ const SYNAPSE_LIMIT: f64 = 4e9;
 const THREAD_WORK: f64 = 4000.0;
 /// The firing rate in hertz that is assumed in judging that.
 const TYPICAL_RATE: f64 = 10.0;
-/// Any machine has this many bytes, and asking takes longer than a small run does.
-const SURE_MEMORY: f64 = 2e8;
 
 impl Plan<'_> {
     pub fn expected_synapses(&self, projection: usize) -> f64 {
@@ -79,7 +77,7 @@ impl Plan<'_> {
 
     /// How many runs can be made at once, with memory to spare.
     pub fn copies_that_fit(&self) -> usize {
-        (0.8 * memory_limit() / self.memory(1).0) as usize
+        copies_that_fit(self.memory(1).0)
     }
 
     /// Refuses a network that does not fit into memory, with `extra` bytes for its measures.
@@ -108,28 +106,4 @@ pub(super) fn check_history(projection: &Projection, lag: usize, threads: usize)
     shortage(8.0 * values).map_or(Ok(()), |shortage| {
         Err(Mistake::new(projection.delay.1, format!("delays of up to {lag} steps need {shortage}")))
     })
-}
-
-/// Says by how much, if so many bytes are too many.
-fn shortage(bytes: f64) -> Option<String> {
-    if bytes <= SURE_MEMORY {
-        return None;
-    }
-    let (limit, size) = (memory_limit(), |bytes: f64| quantity((bytes / 1e8).round() * 1e8, "B"));
-    let have = if bytes > limit {
-        format!("the {} that there is", size(limit))
-    } else {
-        // Reserving touches no pages, and meets any limit on the process's address space.
-        Vec::<u8>::new().try_reserve_exact(bytes as usize).err()?;
-        "this process may have".into()
-    };
-    Some(format!("about {} of memory, which is more than {have}", size(bytes)))
-}
-
-/// That of the machine, or of the container or job if it is lower.
-fn memory_limit() -> f64 {
-    let Ok(mut system) = sysinfo::System::new() else { return f64::INFINITY };
-    system.refresh_memory();
-    let total = system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory);
-    if total == 0 { f64::INFINITY } else { total as f64 }
 }

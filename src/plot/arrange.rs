@@ -75,7 +75,10 @@ pub(super) fn arrange(figure: &Figure) -> Scene {
         .collect();
     let margins =
         stacks.iter().flat_map(|(stack, panels)| panels.iter().map(|panel| panel.margins(&stack.x.unit)));
-    let [left, right] = margins.fold([0.0f64; 2], |a, b| [a[0].max(b[0]), a[1].max(b[1])]);
+    let [left, right] = margins.fold(
+        [0.0, if figure.stacks.iter().all(|stack| stack.sheets.is_empty()) { 0.0 } else { 90.0_f64 }],
+        |a, b| [a[0].max(b[0]), a[1].max(b[1])],
+    );
     let (left, right) = ((BORDER + left).ceil(), (WIDTH - BORDER - right).floor());
     let mut page = Page { shapes: Vec::new(), left, right, top: BORDER };
     page.paragraph(&figure.title, TITLE_SIZE, INK);
@@ -119,6 +122,10 @@ impl Page {
             self.top += 4.0;
         }
         stack.sheets.iter().for_each(|sheet| self.snapshots(sheet));
+        self.icons(&stack.icons);
+        if panels.is_empty() {
+            return;
+        }
         let x = self.horizontal_scale(stack);
         let ticks: Vec<_> =
             x.ticks.iter().map(|(share, label)| (self.across(*share), label.as_deref())).collect();

@@ -9,8 +9,9 @@ use super::figure::{
 use super::scale::{rounded_out, with_prefix};
 use super::stretch::{BLOCK, axis_extent, has_length, rows_within};
 use super::thin::{Columns, Thinner};
+use crate::blocks::blocks;
 use crate::error::Result;
-use crate::store::{Array, Table, blocks};
+use crate::store::{Array, Table};
 
 /// In pixels, which is also the most rows that a map has.
 const MAP_HEIGHT: usize = 170;

@@ -7,8 +7,9 @@ use super::figure::{Axis, Colour, Figure, Line, Panel, Spacing, Stack, Style};
 use super::scale::with_prefix;
 use super::stretch::{BLOCK, axis_extent};
 use super::thin::{Columns, Thinner};
+use crate::blocks::blocks;
 use crate::error::Result;
-use crate::store::{Column, blocks};
+use crate::store::Column;
 
 const MOST_CURVES_IN_A_FAMILY: usize = 16;
 

@@ -6,7 +6,7 @@ use super::choose::{self, Choice};
 use super::figure::{Axis, Figure, Palette, Stack};
 use super::rivalry::{self, EPISODES_IN_A_CLOSE_UP, Rivalry};
 use super::stretch::{has_length, rows_within};
-use super::{arrays, diagram, histogram, raster, sweep};
+use super::{arrays, diagram, histogram, learning, raster, sweep};
 use crate::error::{Error, Result};
 use crate::store::{ResultFile, Spikes, Status, TableKind};
 
@@ -33,6 +33,7 @@ pub(super) fn describe(result: &ResultFile, asked: &[String]) -> Result<Figure> 
     let mut figure = begin(result);
     match result.sweep() {
         Some(grid) => sweep::describe(result, grid, asked, &mut figure),
+        None if !result.probes().is_empty() => learning::describe(result, asked, &mut figure),
         None if result.branches().is_empty() => describe_run(result, asked, &mut figure),
         None => diagram::describe(result, asked, &mut figure),
     }?;

@@ -31,11 +31,21 @@ pub(crate) struct Stack {
     pub panels: Vec<Panel>,
     /// Drawn above the panels.
     pub sheets: Vec<Snapshots>,
+    pub icons: Vec<Icon>,
 }
 
 impl Stack {
     pub fn new(x: Axis, panels: Vec<Panel>) -> Self {
-        Self { heading: None, x, panels, sheets: Vec::new() }
+        Self { heading: None, x, panels, sheets: Vec::new(), icons: Vec::new() }
+    }
+
+    /// One that has no panels, for icons or sheets.
+    pub fn bare(heading: impl Into<String>) -> Self {
+        Self::new(Axis::linear("", ""), Vec::new()).headed(heading)
+    }
+
+    pub fn headed(self, heading: impl Into<String>) -> Self {
+        Self { heading: Some(heading.into()), ..self }
     }
 }
 
@@ -204,6 +214,20 @@ pub(crate) struct Snapshots {
     /// Each with its caption, and all of one size.
     pub images: Vec<(String, Image)>,
     pub bar: ColourBar,
+}
+
+/// A small drawing. Places are in cells, to the right and down from its corner.
+#[derive(Debug, Default)]
+pub(crate) struct Icon {
+    pub caption: String,
+    /// The side of a cell, in pixels.
+    pub cell: f64,
+    pub size: [f64; 2],
+    /// Behind the rest, and as large as the icon.
+    pub image: Option<Image>,
+    /// The centre, size and colour of each, from back to front.
+    pub boxes: Vec<([f64; 2], [f64; 2], Colour)>,
+    pub strokes: Vec<([[f64; 2]; 2], Colour)>,
 }
 
 /// Gives each name in a stack a colour of its own.

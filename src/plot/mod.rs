@@ -2,17 +2,20 @@
 //!
 //! `describe` turns a result into a `Figure` of data and labels, `arrange` lays that out as a `Scene` of shapes,
 //! and `svg` and `png` each render a scene. `choose` picks what to describe, and `curves`, `arrays`, `raster`,
-//! `rivalry`, `histogram`, `sweep`, `diagram` and `phase` each describe one kind of thing.
+//! `rivalry`, `histogram`, `sweep`, `diagram`, `phase`, `learning`, `hinton` and `curvature` each describe one kind of thing.
 
 mod arrange;
 mod arrays;
 mod choose;
+mod curvature;
 mod curves;
 mod describe;
 mod diagram;
 mod figure;
 mod font;
+mod hinton;
 mod histogram;
+mod learning;
 mod page;
 mod phase;
 mod png;
@@ -56,7 +59,7 @@ impl Format {
 ///
 /// `signals` may also name arrays and populations. With none it draws spikes, arrays, histograms of measures, and
 /// the signals that the measures name or else the first eight. For a sweep they name fields, such as
-/// `dominance.cv`, or kept signals.
+/// `dominance.cv`, or kept signals. For a training they name parts of its figure, such as `weights`.
 pub fn plot(result: &ResultFile, path: &Path, signals: &[String]) -> Result<Vec<PathBuf>> {
     draw(result, path, || describe::describe(result, signals))
 }

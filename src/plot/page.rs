@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::figure::{Colour, ColourBar, Image, Legend, Line, Marks, Panel, Shade, Snapshots, Style};
+use super::figure::{Colour, ColourBar, Icon, Image, Legend, Line, Marks, Panel, Shade, Snapshots, Style};
 use super::font;
 use super::scale::{Scale, with_prefix};
 use super::scene::{Anchor, Point, Shape, Text};
@@ -284,7 +284,7 @@ impl Page {
 
     pub fn snapshots(&mut self, Snapshots { images, bar }: &Snapshots) {
         let pitch = (self.right - self.left + SNAPSHOT_GAP) / images.len() as f64;
-        let room = (pitch - SNAPSHOT_GAP).min(200.0);
+        let room = (pitch - SNAPSHOT_GAP).min(320.0);
         let mut height: f64 = 0.0;
         for ((caption, image), number) in images.iter().zip(0..) {
             let cell = room / image.columns.max(image.rows()) as f64;
@@ -301,6 +301,36 @@ impl Page {
         let height = height.max(90.0);
         self.colour_bar(bar, height);
         self.top += (height + 18.0 + PANEL_GAP).round();
+    }
+
+    /// In rows across the whole page.
+    pub fn icons(&mut self, icons: &[Icon]) {
+        let (mut left, mut height) = (BORDER, 0.0_f64);
+        for Icon { caption, cell, size, image, boxes, strokes } in icons {
+            let size = size.map(|cells| cells * cell);
+            if left > BORDER && left + size[0] > WIDTH - BORDER {
+                (left, self.top, height) = (BORDER, self.top + height, 0.0);
+            }
+            let corner = [left, self.top];
+            let place = |[x, y]: Point| [corner[0] + x * cell, corner[1] + y * cell];
+            self.shapes.extend(image.clone().map(|image| Shape::Image { corner, size, image }));
+            for &([x, y], [width, depth], colour) in boxes {
+                let corner = place([x - 0.5 * width, y - 0.5 * depth]);
+                self.shapes.push(Shape::Rectangle { corner, size: [width * cell, depth * cell], colour });
+            }
+            for (ends, colour) in strokes {
+                self.shapes.push(Shape::Strokes {
+                    runs: vec![ends.map(place).into()],
+                    colour: *colour,
+                    width: LINE_WIDTH,
+                    dashed: false,
+                });
+            }
+            let at = [left + 0.5 * size[0], self.top + size[1] + 14.0];
+            self.text(caption, at, LABEL_SIZE, Anchor::Middle, INK, size[0] + SNAPSHOT_GAP);
+            (left, height) = (left + size[0] + SNAPSHOT_GAP, height.max(size[1] + 26.0));
+        }
+        self.top += height.round();
     }
 
     pub fn bars(&mut self, bars: &[(String, f64)], x: &Scale, unit: &str) {

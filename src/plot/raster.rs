@@ -9,8 +9,9 @@ use std::ops::Range;
 use super::figure::{Axis, Colour, Figure, Frame, Image, Line, Marks, Palette, Panel};
 use super::scale::{round_step, with_prefix};
 use super::stretch::{BLOCK, within};
+use crate::blocks::blocks;
 use crate::error::Result;
-use crate::store::{Spikes, blocks};
+use crate::store::Spikes;
 
 const MOST_MARKS: usize = 3000;
 /// The share of an image's cells that spikes should fill.

@@ -3,8 +3,9 @@
 use std::ops::Range;
 
 use super::figure::{Extent, Spacing};
+use crate::blocks::blocks;
 use crate::error::Result;
-use crate::store::{Table, blocks};
+use crate::store::Table;
 
 /// Rows read at a time.
 pub(super) const BLOCK: usize = 1 << 15;

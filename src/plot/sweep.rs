@@ -6,6 +6,7 @@ use super::choose::{self, Choice};
 use super::figure::{
     Axis, Colour, ColourBar, Extent, Figure, Image, Legend, Line, Panel, Shade, Spacing, Stack, Style,
 };
+use super::learning::profile_caption;
 use super::scale::with_prefix;
 use super::thin::{Columns, Thinner};
 use crate::error::{Mistake, Result, Span};
@@ -107,6 +108,9 @@ pub(super) fn describe(
             _ => vec![sweep.lines(&chosen, !asked.is_empty(), figure)?],
         };
         figure.stacks.extend(stacks.into_iter().filter(|stack| !stack.panels.is_empty()));
+    }
+    if asked.is_empty() && !sweep.shown.is_empty() {
+        figure.stacks.splice(..0, sweep.profiles()?);
     }
     if asked.is_empty() || !signals.is_empty() {
         kept(result, grid, &signals, figure)?;
@@ -260,6 +264,36 @@ impl<'a> Sweep<'a> {
             figure.remark(format!("Means and standard deviations of {} trials.", self.trials.len()));
         }
         Ok(Stack::new(across.axis.clone(), panels))
+    }
+
+    /// A measure whose fields are places is a curve, which is drawn for some values of the parameter.
+    fn profiles(&self) -> Result<Option<Stack>> {
+        let across = &self.shown[self.shown.len() - 1];
+        let ranks = (0..across.order.len()).step_by(across.order.len().div_ceil(MOST_LINES));
+        let line = |rank: usize| {
+            let label =
+                format!("{} = {}", across.axis.label, with_prefix(across.value(rank), &across.axis.unit));
+            Line::solid(label, Colour::ordered(rank as f64 / (across.order.len() - 1) as f64), Vec::new())
+        };
+        let (mut lines, mut x): (Vec<Line>, _) = (ranks.clone().map(line).collect(), None);
+        for field in &self.grid.layout().fields {
+            let ((measure @ ("profile" | "flash"), _), Ok(place)) = (field.parts(), field.parts().1.parse())
+            else {
+                continue;
+            };
+            let values = self.grid.field(&field.column.name)?;
+            for (line, rank) in lines.iter_mut().zip(ranks.clone()) {
+                line.points
+                    .push([place, self.summary(field, &values, across.order[rank] * across.stride)[0]]);
+            }
+            x = Some(Axis::linear(profile_caption(measure), ""));
+        }
+        Ok(x.map(|x| {
+            Stack::new(
+                x,
+                vec![Panel::Curves { y: Axis::linear("relative weight", ""), lines, shades: Vec::new() }],
+            )
+        }))
     }
 
     fn maps(

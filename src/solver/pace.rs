@@ -5,6 +5,8 @@
 //! that steps are shrinking towards a switch or growing away from one, that trend is continued (Gustafsson's
 //! rule).
 
+use crate::lanes::Lanes;
+
 /// Steps are at most this fraction of the run, so that a brief event in a long calm is sampled.
 const LONGEST: f64 = 0.02;
 /// A step that fails at this fraction of the run has met a jump.
@@ -50,7 +52,7 @@ pub(super) struct Pace {
     /// Whether no step has been taken since the start or the last jump.
     pub is_fresh: bool,
     growth: f64,
-    long_step: f64,
+    pub long_step: f64,
     last_accepted: Option<Attempt>,
     /// The first step and the last error of the present run of rejections.
     rejected: Option<(f64, f64)>,
@@ -80,26 +82,32 @@ impl Pace {
     /// The next step, given a further `cap` and the `room` before a corner, and whether it lands there.
     pub fn propose(&self, cap: f64, room: f64) -> (f64, bool) {
         let step = self.natural.min(self.longest).min(cap).max(self.shortest());
-        match room / step {
-            ..=1.05 => (room, true),
-            ..=2.0 if !self.is_sticky => (0.5 * room, false),
-            _ => (step, false),
+        match () {
+            () if room > 2.0 * step => (step, false),
+            () if room <= 1.05 * step => (room, true),
+            () => (if self.is_sticky { step } else { 0.5 * room }, false),
         }
     }
 
-    /// The multiple of the tolerance that a step of this size may use.
-    pub fn allowance(&self, step: f64) -> f64 {
-        let laxest = (FLEETING * self.long_step / step).clamp(1.0, LAXEST * LAXEST);
-        (WEIGHTY * self.duration / step).clamp(STRICTEST * STRICTEST, laxest).sqrt()
+    /// The multiple of the tolerance that each lane's step may use, given its `long_step` and its run's duration.
+    #[inline(always)]
+    pub fn allowance<L: Lanes>(step: L, long_step: L, duration: L) -> L {
+        let laxest = (long_step * FLEETING / step).max(L::splat(1.0)).min(L::splat(LAXEST * LAXEST));
+        (duration * WEIGHTY / step).max(L::splat(STRICTEST * STRICTEST)).min(laxest).sqrt()
     }
 
-    pub fn accept(&mut self, step: f64, error: f64) {
-        let root = error.max(1e-12).sqrt().sqrt();
+    /// The fourth root of each lane's error, and by what factor that alone would change its step.
+    #[inline(always)]
+    pub fn verdict<L: Lanes>(error: L) -> [L; 2] {
+        let root = error.max(L::splat(1e-12)).sqrt().sqrt();
+        [root, L::splat(SAFETY) / root]
+    }
+
+    pub fn accept(&mut self, step: f64, [root, mut factor]: [f64; 2]) {
         self.long_step = step.max(MEMORY * self.long_step);
         let is_telling = step >= 0.5 * self.natural;
-        let mut factor = SAFETY / root;
         if let Some(earlier) = self.last_accepted.filter(|_| is_telling) {
-            let trend = (step / earlier.step) * (earlier.root.max(0.1) / root);
+            let trend = step * earlier.root.max(0.1) / (earlier.step * root);
             factor = (factor * trend.min(MOST_FORESEEN_GROWTH)).max(0.2);
         }
         factor = factor.min(self.growth);
@@ -115,10 +123,9 @@ impl Pace {
     }
 
     /// Returns whether a shorter step is worth trying.
-    pub fn reject(&mut self, step: f64, error: f64) -> bool {
+    pub fn reject(&mut self, step: f64, error: f64, factor: f64) -> bool {
         let (first_step, earlier_error) = self.rejected.unwrap_or((step, f64::NAN));
-        let factor =
-            if error > 0.5 * earlier_error { 0.05 } else { (SAFETY / error.sqrt().sqrt()).max(0.35) };
+        let factor = if error > 0.5 * earlier_error { 0.05 } else { factor.max(0.35) };
         (self.natural, self.growth, self.rejected) = (step * factor, 1.0, Some((first_step, error)));
         let is_stuck = !self.is_fresh && error < MENDABLE_ERROR && (error / earlier_error - 1.0).abs() < 0.1;
         step > 1.1 * self.shortest() && !is_stuck

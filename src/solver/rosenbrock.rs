@@ -318,13 +318,13 @@ impl<L: Lanes> Rosenbrock<L> {
         tap.gain.abs() * self.tolerance.lane(lane) * (scale(tap.plus as usize) + scale(tap.minus as usize))
     }
 
-    /// Prepares [`curve`](Self::curve) for the last attempt.
-    pub fn interpolate(&mut self) {
+    /// Prepares [`curve`](Self::curve) for the last attempt, in these packs of slots.
+    pub fn interpolate(&mut self, packs: &[usize]) {
         kernel!(L, {
-            let tableau = self.order.tableau();
-            for (cell, powers) in self.cells.iter().zip(self.powers.packs.as_chunks_mut::<4>().0) {
-                for (power, weights) in powers.iter_mut().zip(&tableau.powers) {
-                    *power = -combine(weights, &cell.decrements, MOST_STAGES);
+            let (tableau, powers) = (self.order.tableau(), self.powers.packs.as_chunks_mut::<4>().0);
+            for &pack in packs {
+                for (power, weights) in powers[pack].iter_mut().zip(&tableau.powers) {
+                    *power = -combine(weights, &self.cells[pack].decrements, MOST_STAGES);
                 }
             }
         });

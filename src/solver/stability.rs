@@ -56,14 +56,19 @@ impl<'a> Spectrum<'a> {
         let (mut candidates, mut dimension) = (Vec::new(), 0);
         let mut covered = slowest;
         // A search that exhausts the space is exact over many decades; others see only the neighbourhood.
+        let storing = layout.pattern.columns_in_use(&snapshot.capacitance);
         let (limit, reach) =
-            if is_small(layout, snapshot) { (EXHAUSTIBLE, 1e5) } else { (KRYLOV_LIMIT, 10.0) };
+            if storing <= EXHAUSTIBLE { (storing.max(1), 1e5) } else { (KRYLOV_LIMIT, 10.0) };
         while covered < FASTEST {
             let (lowest, shift) = (covered, covered * reach);
             let rates = search.rates_near(shift, limit).unwrap_or_default();
             (dimension, covered) = (dimension.max(rates.len()), shift * reach);
             let is_near = |rate: &Complex<f64>| (1e-3 * lowest..3.0 * covered).contains(&rate.modulus());
+            let is_complete = rates.len() == storing && rates.iter().all(is_near);
             candidates.extend(rates.into_iter().filter(|rate| rate.im >= 0.0 && is_near(rate)));
+            if is_complete {
+                break;
+            }
         }
         Self { search, rates: candidates, dimension }
     }

@@ -96,7 +96,7 @@ impl Job for FixedSteps {
             stepper.linearize(&mut system, L::splat(time));
             stepper.factor(&system, L::splat(step));
             stepper.attempt(&mut system, L::splat(time), L::splat(step), L::splat(1.0), L::splat(0.0));
-            stepper.interpolate();
+            stepper.interpolate(&[0]);
             stepper.state_at(0, 0.4, &mut state);
             dense = dense.max(miss(&state, time + 0.4 * step));
             stepper.advance(L::splat(1.0));

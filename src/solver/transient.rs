@@ -6,15 +6,16 @@ use std::sync::Arc;
 
 use super::course::{Course, Task};
 use super::latches::Exit;
+use super::pace::Pace;
 use super::rosenbrock::Rosenbrock;
 use super::snapshot::Bench;
 use super::sparse::{Factors, Plan, Singular};
-use super::system::System;
+use super::system::{System, Tap};
 use super::tableau::Order;
 use super::{Cause, Ending, Failure, Report};
 use crate::curve::{Curve, Piece};
 use crate::expr::Rule;
-use crate::lanes::{BATCH, Lanes};
+use crate::lanes::{BATCH, Lanes, kernel};
 
 /// No voltage or current of a working model is larger.
 const BLOWN_UP: f64 = 1e30;
@@ -123,7 +124,20 @@ impl<L: Lanes> Transient<'_, L> {
         }
         let (mut time, mut step, mut lands) = (L::splat(0.0), L::splat(1.0), [false; BATCH]);
         let (mut is_factored, mut checks) = (false, L::splat(0.0));
-        let (layout, mut allowance) = (self.bench.system.layout().clone(), L::splat(1.0));
+        let (layout, mut share, mut long_step) =
+            (self.bench.system.layout().clone(), L::splat(1.0), L::splat(0.0));
+        let duration = L::from_fn(|lane| courses[lane.min(courses.len() - 1)].task.duration);
+        // Any latch may cut a step short, and the whole state is then needed.
+        let is_followed = |pack: &usize| {
+            let is_read =
+                |tap: &Tap| [tap.plus, tap.minus].iter().any(|slot| *slot as usize / L::PER_PACK == *pack);
+            courses.iter().any(|course| {
+                !course.latches.list.is_empty()
+                    || course.task.taps.len() > 8
+                    || course.task.taps.iter().any(is_read)
+            })
+        };
+        let followed: Vec<usize> = (0..self.stepper.state.packs.len()).filter(is_followed).collect();
         while courses.iter().any(|course| course.ending.is_none()) {
             for (lane, course) in courses.iter().enumerate().filter(|(_, course)| course.ending.is_none()) {
                 let cap = course.stretch.longest_step.min(course.lookout.step_limit(course.time));
@@ -132,8 +146,8 @@ impl<L: Lanes> Transient<'_, L> {
                 time.set_lane(lane, course.time);
                 step.set_lane(lane, proposal.0);
                 lands[lane] = proposal.1;
-                allowance
-                    .set_lane(lane, course.pace.allowance(proposal.0) * course.lookout.allowance(proposal.0));
+                long_step.set_lane(lane, course.pace.long_step);
+                share.set_lane(lane, course.lookout.allowance(proposal.0));
                 checks.set_lane(
                     lane,
                     f64::from(layout.is_driven || layout.has_corners || course.pace.is_fresh),
@@ -146,22 +160,27 @@ impl<L: Lanes> Transient<'_, L> {
                 self.factor(courses, step);
             }
             is_factored = layout.is_linear;
+            let allowance = kernel!(L, { Pace::allowance(step, long_step, duration) * share });
             let error = self.stepper.attempt(&mut *self.bench.system, time, step, allowance, checks);
+            let [root, factor] = kernel!(L, { Pace::verdict(error) });
             let (mut accepted, mut sequels) = (L::splat(0.0), [Sequel::Nothing; BATCH]);
             for (lane, course) in courses.iter_mut().enumerate().filter(|(_, course)| course.ending.is_none())
             {
                 let (step, error) = (step.lane(lane), error.lane(lane));
                 if error <= 1.0 {
                     if std::mem::take(&mut self.is_linearized) {
-                        self.stepper.interpolate();
+                        self.stepper.interpolate(&followed);
                     }
-                    course.pace.accept(step, error);
+                    course.pace.accept(step, [root.lane(lane), factor.lane(lane)]);
                     sequels[lane] = self.emit(lane, course, step, lands[lane]);
                     accepted.set_lane(lane, 1.0);
                 } else {
                     course.statistics.rejections += 1;
-                    sequels[lane] =
-                        if course.pace.reject(step, error) { Sequel::Nothing } else { Sequel::Stalled };
+                    sequels[lane] = if course.pace.reject(step, error, factor.lane(lane)) {
+                        Sequel::Nothing
+                    } else {
+                        Sequel::Stalled
+                    };
                 }
             }
             if !self.is_linearized {

@@ -3,9 +3,10 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use super::grid::unravel;
 use super::{Column, Destination, Grid, ResultFile, Spikes, Table, TableKind, extension, spikes};
 use crate::error::{Error, Result};
-use crate::measure::{Outcome, Reading};
+use crate::measure::{Outcome, Reading, Tensor};
 
 /// Tables are stored by column and exported by row, so they pass through memory in blocks of this many numbers.
 const BLOCK: usize = 1 << 21;
@@ -25,6 +26,7 @@ pub(super) fn export(result: &ResultFile, path: &Path) -> Result<Vec<PathBuf>> {
             ("spikes", !result.spikes().is_empty()),
             ("a sweep", result.sweep().is_some()),
             ("branches", !result.branches().is_empty()),
+            ("a feedforward network", !result.probes().is_empty()),
         ];
         match held.into_iter().find(|(_, is_held)| *is_held) {
             None => return Err(Error::input(format!("{stored} holds no values to export"))),
@@ -105,7 +107,41 @@ fn export_csv(result: &ResultFile, first: &Path) -> Result<Vec<Destination>> {
             add(name, &|file, path| outcomes_csv(outcomes, file).map_err(|cause| Error::write(path, cause)))?;
         }
     }
+    let is_tabular = |probe: &&Outcome| matches!(&*probe.name, "learning" | "outputs" | "map");
+    for outcome in result.probes().iter().filter(is_tabular).chain(result.weights()) {
+        let tables = outcome
+            .tensors
+            .chunk_by(|one, next| one.axes == next.axes)
+            .filter(|same| same[0].name != "image");
+        for (number, tensors) in tables.enumerate() {
+            let name = if number == 0 {
+                outcome.name.clone()
+            } else {
+                format!("{}.{}", outcome.name, tensors[0].name)
+            };
+            add(&name.replace(['/', '\\'], "_"), &|file, path| {
+                tensors_csv(tensors, file).map_err(|cause| Error::write(path, cause))
+            })?;
+        }
+    }
     Ok(written)
+}
+
+/// A row for each place, of tensors that share their axes.
+fn tensors_csv(tensors: &[Tensor], file: &mut CsvFile) -> csv::Result<()> {
+    let (mut writer, axes, shape) = (csv::Writer::from_writer(file), &tensors[0].axes, tensors[0].shape());
+    let columns = axes
+        .iter()
+        .map(|(name, unit, _)| (name, unit))
+        .chain(tensors.iter().map(|tensor| (&tensor.name, &tensor.unit)));
+    writer.write_record(columns.map(|(name, unit)| heading(&Column::new(name, unit), "")))?;
+    for place in 0..tensors[0].values.len() {
+        let coordinates = axes.iter().zip(unravel(place, &shape)).map(|((.., places), index)| places[index]);
+        writer.write_record(
+            coordinates.chain(tensors.iter().map(|tensor| tensor.values[place])).map(number_cell),
+        )?;
+    }
+    Ok(writer.flush()?)
 }
 
 /// A line of texts, quoted as they need to be, without its end.

@@ -1,17 +1,10 @@
 //! The words of the file format, shared by its writer and its reader.
 
 use std::fmt::{self, Write};
-use std::ops::Range;
 
 use foldhash::HashSet;
 
 pub(super) const FORMAT_VERSION: u64 = 1;
-
-/// Ranges of at most `size` that cover `all`.
-pub(crate) fn blocks(all: Range<usize>, size: usize) -> impl Iterator<Item = Range<usize>> {
-    let size = size.max(1);
-    all.clone().step_by(size).map(move |start| start..all.end.min(start.saturating_add(size)))
-}
 
 /// How a run ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,11 +47,14 @@ pub(crate) enum Section {
     Transitions,
     Branches,
     Bifurcations,
+    Weights,
+    Probes,
 }
 
 impl Section {
     /// In the order of the variants.
-    pub(super) const GROUPS: [&str; 4] = ["measures", "transitions", "branches", "bifurcations"];
+    pub(super) const GROUPS: [&str; 6] =
+        ["measures", "transitions", "branches", "bifurcations", "weights", "probes"];
 }
 
 /// Holds what is kept of the points of a sweep: `7` for the traces of point 7, and `7.ac`, `7.spikes` and so on.

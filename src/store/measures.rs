@@ -1,9 +1,12 @@
-//! Outcomes in a result file: a group for each, with its scalars as attributes and its series as datasets.
+//! Outcomes in a result file: a group for each, with its scalars as attributes, and its series and tensors as datasets.
 
 use super::backend::{Data, Fallible, Sink, Source, Value};
 use super::layout::{Column, Names};
 use super::members::{Member, Members, named_group, units_of};
-use crate::measure::{Outcome, Reading, Series};
+use crate::measure::{Outcome, Reading, Series, Tensor};
+
+/// The attribute that names the scales of a tensor.
+const AXES: &str = "axes";
 
 pub(super) fn write<S: Sink>(sink: &mut S, section: &str, names: &mut Names, outcome: &Outcome) -> Fallible {
     let group = named_group(sink, section, names, &outcome.name)?;
@@ -31,7 +34,49 @@ pub(super) fn write<S: Sink>(sink: &mut S, section: &str, names: &mut Names, out
             members.signal(&column, |sink, path| sink.contiguous(path, &shape, Data::Real(values)))?;
         }
     }
+    members.scales.clear();
+    let mut known: Vec<&str> = Vec::new();
+    for tensor in &outcome.tensors {
+        let mut scales = Vec::new();
+        for (name, unit, places) in &tensor.axes {
+            if !known.contains(&&**name) {
+                known.push(name);
+                members.scale(&Column::new(name, unit), |sink, path| {
+                    sink.contiguous(path, &[places.len()], Data::Real(places))
+                })?;
+            }
+            scales.extend(known.iter().position(|other| other == name));
+        }
+        let dataset = members.spanning(&scales, &Column::new(&tensor.name, &tensor.unit), |sink, path| {
+            sink.contiguous(path, &tensor.shape(), Data::Real(&tensor.values))
+        })?;
+        members.sink.label(
+            &dataset,
+            AXES,
+            &Value::Texts(tensor.axes.iter().map(|(name, ..)| name.clone()).collect()),
+        )?;
+    }
     Ok(())
+}
+
+fn read_tensor(
+    source: &dyn Source,
+    member: &Member,
+    axes: &[String],
+    members: &[Member],
+) -> Fallible<Tensor> {
+    let mut tensor = Tensor::new(&member.column.name, std::iter::empty()).measured_in(&member.column.unit);
+    for axis in axes {
+        let scale = members
+            .iter()
+            .find(|scale| scale.is_scale && scale.column.name == *axis)
+            .ok_or_else(|| member.misfit())?;
+        tensor = tensor.over(axis, &scale.column.unit, scale.values(source)?.into_iter());
+    }
+    if tensor.shape() != member.shape || member.shape.contains(&0) {
+        return Err(member.misfit());
+    }
+    Ok(Tensor { values: source.read(&member.path, &vec![0; axes.len()], &member.shape, false)?, ..tensor })
 }
 
 pub(super) fn read(source: &dyn Source, section: &str, stored: &str) -> Fallible<Outcome> {
@@ -54,19 +99,23 @@ pub(super) fn read(source: &dyn Source, section: &str, stored: &str) -> Fallible
         };
         outcome.fields.push((name, reading));
     }
-    let mut shape = Vec::new();
-    for member in Member::list(source, &group)? {
-        match outcome.series.last_mut() {
-            _ if member.is_scale => {
-                shape = member.shape;
-                outcome.series.push(Series { axis: member.column.name, columns: Vec::new() });
+    let (members, mut shape) = (Member::list(source, &group)?, &[][..]);
+    for member in &members {
+        let Column { name, unit } = member.column.clone();
+        match (member.attributes.get(AXES), outcome.series.last_mut()) {
+            (Some(Value::Texts(axes)), _) => {
+                outcome.tensors.push(read_tensor(source, member, axes, &members)?)
             }
-            Some(series) if member.shape == shape => {
-                let values = member.values(source)?;
-                series.columns.push((member.column.name, member.column.unit, values));
+            _ if member.is_scale => {
+                shape = &member.shape;
+                outcome.series.push(Series { axis: name, columns: Vec::new() });
+            }
+            (_, Some(series)) if member.shape == shape => {
+                series.columns.push((name, unit, member.values(source)?))
             }
             _ => return Err(member.misfit()),
         }
     }
+    outcome.series.retain(|series| !series.columns.is_empty());
     Ok(outcome)
 }

@@ -69,9 +69,20 @@ impl<'a, S: Sink> Members<'a, S> {
         column: &Column,
         create: impl FnOnce(&mut S, &str) -> Fallible<S::Dataset>,
     ) -> Fallible<S::Dataset> {
+        self.spanning(&(0..self.scales.len()).collect::<Vec<_>>(), column, create)
+    }
+
+    /// A dataset over some of the scales.
+    pub fn spanning(
+        &mut self,
+        scales: &[usize],
+        column: &Column,
+        create: impl FnOnce(&mut S, &str) -> Fallible<S::Dataset>,
+    ) -> Fallible<S::Dataset> {
         let (dataset, _) = self.labelled(column, create)?;
-        if !self.scales.is_empty() {
-            self.sink.attach(&dataset, &self.scales.iter().collect::<Vec<_>>())?;
+        if !scales.is_empty() {
+            self.sink
+                .attach(&dataset, &scales.iter().map(|scale| &self.scales[*scale]).collect::<Vec<_>>())?;
         }
         Ok(dataset)
     }

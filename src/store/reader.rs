@@ -29,7 +29,7 @@ pub struct ResultFile {
     model: String,
     notes: Vec<String>,
     /// Those of each section.
-    outcomes: [Vec<Outcome>; 4],
+    outcomes: [Vec<Outcome>; Section::GROUPS.len()],
     grid: Option<Grid>,
     source: Rc<dyn Source>,
     kept: Vec<String>,
@@ -185,6 +185,16 @@ impl ResultFile {
     /// Its bifurcations.
     pub fn bifurcations(&self) -> &[Outcome] {
         &self.outcomes[Section::Bifurcations as usize]
+    }
+
+    /// The layers of a trained network, from the first.
+    pub fn weights(&self) -> &[Outcome] {
+        &self.outcomes[Section::Weights as usize]
+    }
+
+    /// What probes of a trained network found, or what it answered to some input.
+    pub fn probes(&self) -> &[Outcome] {
+        &self.outcomes[Section::Probes as usize]
     }
 
     /// A table for each analysis, in the order in which they ran.

@@ -9,8 +9,9 @@ use std::path::Path;
 use std::rc::Rc;
 
 use super::backend::{Chunking, Data, Fallible, Sink, Source, Value};
-use super::layout::{Column, Names, blocks};
+use super::layout::{Column, Names};
 use super::members::{Members, named_group, units_of};
+use crate::blocks::blocks;
 use crate::error::{Error, Result};
 
 pub(super) const GROUP: &str = "spikes";

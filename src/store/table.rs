@@ -6,8 +6,9 @@ use std::rc::Rc;
 
 use super::Array;
 use super::backend::{Fallible, Source};
-use super::layout::{TableKind, TableLayout, blocks};
+use super::layout::{TableKind, TableLayout};
 use super::members::Member;
+use crate::blocks::blocks;
 use crate::error::{Error, Mistake, Result, Span};
 
 /// The signals of one analysis. Values are read from the file when they are asked for.

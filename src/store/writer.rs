@@ -184,6 +184,8 @@ impl<S: Sink> Writer<S> {
     /// Once for each section.
     pub fn write_outcomes(&mut self, section: Section, outcomes: &[Outcome]) -> Result<()> {
         let (group, mut names) = (Section::GROUPS[section as usize], Names::default());
+        let group =
+            &if let Section::Weights | Section::Probes = section { self.path(group) } else { group.into() };
         self.attempt(|Self { sink, .. }| {
             if !outcomes.is_empty() {
                 sink.group(group)?;

@@ -123,6 +123,10 @@ impl Model {
             stability: None,
             notes: checked.notes(),
         };
+        if let Some(recipe) = &checked.recipe {
+            (summary.neurons, summary.synapses) = (recipe.unit_count(), recipe.weight_count() as u64);
+            return Ok(summary);
+        }
         if checked.is_clocked { summary.add_clock(&checked) } else { summary.add_rest(&checked) }?;
         summary
             .signals

@@ -2,8 +2,9 @@
 
 use super::meters;
 use crate::circuit::{Assembly, Topology};
-use crate::error::{Error, Mistake, Result};
+use crate::error::{Error, Mistake, Result, Span};
 use crate::expr::{Rule, Typed, Variable, quantity};
+use crate::learn::Recipe;
 use crate::model::netlist::{Entry, Netlist, Probe};
 use crate::model::schema::Kind;
 use crate::model::{Model, flatten};
@@ -18,6 +19,7 @@ pub(crate) struct Checked<'a> {
     pub is_clocked: bool,
     pub clock_reason: Option<String>,
     clock_notes: Vec<String>,
+    pub recipe: Option<Recipe>,
 }
 
 impl<'a> Checked<'a> {
@@ -45,18 +47,38 @@ impl<'a> Checked<'a> {
                 ));
             }
         }
-        if netlist.elements.is_empty() && netlist.network.is_empty() && mistakes.is_empty() {
-            mistakes.push(Mistake::new(
-                crate::error::Span::NONE,
-                "the model has no elements, equations or populations",
-            ));
+        let (is_empty, mut recipe) = (netlist.elements.is_empty() && netlist.network.is_empty(), None);
+        match &netlist.training {
+            Some(training) if !(is_empty && netlist.analyses.is_empty() && netlist.measures.is_empty()) => {
+                let mistake = Mistake::new(
+                    training.span,
+                    "a model that trains has no circuit, network, measures or duration",
+                );
+                mistakes
+                    .push(mistake.help("another model can host the result, with `trained` in its `network`"));
+            }
+            _ if !mistakes.is_empty() => {}
+            Some(training) => {
+                recipe = Recipe::new(training, netlist.key).map_err(|mistake| mistakes.push(mistake)).ok()
+            }
+            None if is_empty => {
+                mistakes.push(Mistake::new(Span::NONE, "the model has no elements, equations or populations"))
+            }
+            None => {}
         }
         if !mistakes.is_empty() {
             return Err(model.sources.reject(mistakes));
         }
         netlist.record_defaults();
-        let mut checked =
-            Self { model, netlist, topology, is_clocked: false, clock_reason: None, clock_notes: Vec::new() };
+        let mut checked = Self {
+            model,
+            netlist,
+            topology,
+            is_clocked: false,
+            clock_reason: None,
+            clock_notes: Vec::new(),
+            recipe,
+        };
         checked.choose_time().map_err(|mistake| checked.reject(mistake))?;
         Ok(checked)
     }
@@ -138,7 +160,7 @@ impl<'a> Checked<'a> {
     }
 
     pub(super) fn need_analysis(&self) -> Result<()> {
-        if self.netlist.analyses.is_empty() {
+        if self.netlist.analyses.is_empty() && self.recipe.is_none() {
             return Err(Error::input(
                 "the model has nothing to run: give it a duration (`run: (duration: \"1 s\")`, `.tran` or `--duration`) or another analysis",
             ));

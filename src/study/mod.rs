@@ -2,12 +2,14 @@
 
 mod ac;
 mod agenda;
+mod apply;
 mod batch;
 mod bifurcate;
 mod check;
 mod checked;
 mod clocked;
 mod family;
+mod host;
 mod meters;
 mod output;
 mod phase;
@@ -16,11 +18,14 @@ mod run;
 mod session;
 mod steady;
 mod sweep;
+mod train;
 mod transient;
 
+pub use apply::Applied;
 pub use bifurcate::Bifurcations;
 pub use check::{Stability, Stepping, Summary};
 pub(crate) use checked::Checked;
+pub(crate) use host::host;
 pub use phase::plot_phase_plane;
 pub use run::{Output, Progress, Run, RunOptions, Study};
 pub use sweep::{Sweep, Swept};

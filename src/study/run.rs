@@ -15,7 +15,7 @@ use crate::model::schema::Kind;
 use crate::solver::Statistics;
 use crate::store::{Column, Section, Status};
 
-/// Is told, from any thread, how many of how many points are done.
+/// Is told, from any thread, how many of how many points or presentations are done.
 #[derive(Clone)]
 pub struct Progress(pub Arc<dyn Fn(usize, usize) + Send + Sync>);
 
@@ -55,7 +55,7 @@ pub struct RunOptions {
     pub command: String,
     /// Setting this flag, from any thread, stops the run and keeps what it has done.
     pub interrupt: Option<Arc<AtomicBool>>,
-    /// Follows a sweep.
+    /// Follows a sweep or a training.
     pub progress: Option<Progress>,
 }
 
@@ -69,6 +69,11 @@ impl RunOptions {
     pub(super) fn threads(&self) -> usize {
         let available = std::thread::available_parallelism().map_or(1, usize::from);
         self.threads.map_or(available, |threads| available.min(threads.into()))
+    }
+
+    pub(super) fn pool(threads: usize) -> Result<rayon::ThreadPool> {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
+        pool.map_err(|cause| Error::input(format!("cannot start {threads} threads: {cause}")))
     }
 
     pub(super) fn report(&self, done: usize, all: usize) {
@@ -138,7 +143,7 @@ impl Model {
             .map(|study| if study.kind() == Kind::Sweep { Study::Sweep } else { Study::Bifurcation })
     }
 
-    /// Runs every analysis of the model once, at its own values, whatever [`study`](Self::study) it names.
+    /// Runs every analysis of the model once, or trains its network, at its own values, whatever [`study`](Self::study) it names.
     ///
     /// A run that fails or is interrupted leaves what it has done in a new file, which the error names.
     pub fn run(&self, options: &RunOptions) -> Result<Run> {

@@ -6,7 +6,7 @@ use super::agenda::Agenda;
 use super::checked::Checked;
 use super::meters::Findings;
 use super::run::{Run, RunOptions};
-use super::{ac, clocked, steady, transient};
+use super::{ac, clocked, steady, train, transient};
 use crate::circuit::FinalState;
 use crate::error::Result;
 use crate::model::network::{Lattice, Recording};
@@ -63,7 +63,10 @@ impl Session<'_> {
             threads: 0,
             set_up: Duration::ZERO,
         };
-        let outcome = session.analyse();
+        let outcome = match &checked.recipe {
+            Some(recipe) => train::run(&mut session, recipe),
+            None => session.analyse(),
+        };
         let run_time = started.elapsed() - session.set_up;
         let (measures, notes) = session.findings.conclude(&checked.netlist);
         let run = Run {
@@ -73,7 +76,10 @@ impl Session<'_> {
             operating_point: session.operating_point,
             notes,
             statistics: session.statistics,
-            neurons: checked.netlist.network.neuron_count(),
+            neurons: checked
+                .recipe
+                .as_ref()
+                .map_or(checked.netlist.network.neuron_count(), |recipe| recipe.unit_count()),
             synapses: session.synapses,
             threads: session.threads,
             build_time: session.set_up,

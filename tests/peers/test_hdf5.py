@@ -140,3 +140,14 @@ def test_branches_have_an_axis_and_units(writer, engine, tmp_path):
     stable = rest["rf"].where(rest["stable"] == 1)
     assert float(stable.min()) == pytest.approx(report["points"][0]["value"])
     assert load(path, "bifurcations/1", engine).attrs["kind"] == "hopf"
+
+
+@each_engine
+def test_every_group_of_a_training_has_named_axes(writer, engine, tmp_path):
+    path = tmp_path / "out.h5"
+    astable("train", decks.ROOT / "models/shading.ron", "-o", path, binary=writer)
+    with h5py.File(path) as file:
+        groups = [f"{section}/{name}" for section in ("weights", "probes") for name in file[section]]
+    assert len(groups) == 8
+    assert not [axis for group in groups for axis in load(path, group, engine).dims if "phony" in axis]
+    assert load(path, "probes/bars", engine)["output.length"].sizes == {"output.unit": 24, "length": 10}

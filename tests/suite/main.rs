@@ -6,6 +6,7 @@ mod command_line;
 mod common;
 mod ideal_parts;
 mod jumps;
+mod learning;
 mod mistakes;
 mod networks;
 mod rivalry;

@@ -6,6 +6,7 @@ mod rows;
 mod tree;
 mod write;
 
+pub(crate) use network::built_in;
 pub(super) use read::read;
 pub(super) use write::write;
 

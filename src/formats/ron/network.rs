@@ -2,17 +2,18 @@
 
 use super::read::Reader;
 use super::tree::{Entries, Shape};
-use crate::error::{Mistake, Span};
+use crate::error::{Sources, Span};
 use crate::model::schema::Kind;
 use crate::model::{Item, Model, Name, Value, library};
 
-const FIELDS: [&str; 4] = ["neurons", "synapses", "populations", "projections"];
+const FIELDS: [&str; 5] = ["neurons", "synapses", "populations", "projections", "trained"];
 
 pub(super) fn shape_of(field: &str) -> Shape {
     match field {
         "neurons" => Shape::Map(&Shape::Record("Neuron", |_| Shape::Raw)),
         "synapses" => Shape::Map(&Shape::Record("Synapse", |_| Shape::Raw)),
         "populations" => Shape::Map(&Shape::Record("Population", |_| Shape::Raw)),
+        "trained" => Shape::Map(&Shape::Record("Trained", |_| Shape::Raw)),
         "projections" => Shape::List(&Shape::Record("Projection", |_| Shape::Raw)),
         _ => Shape::Raw,
     }
@@ -38,6 +39,7 @@ impl<'a> Reader<'a> {
                 "neurons" => (Kind::Neuron, &mut network.neurons),
                 "synapses" => (Kind::Synapse, &mut network.synapses),
                 "populations" => (Kind::Population, &mut network.populations),
+                "trained" => (Kind::Trained, &mut network.trained),
                 _ => {
                     network.projections = tree
                         .entries
@@ -53,7 +55,7 @@ impl<'a> Reader<'a> {
 }
 
 /// Copies in what the model names and does not define, so that a stored model never depends on the library.
-pub(super) fn add_library(model: &mut Model, mistakes: &mut Vec<Mistake>) {
+pub(super) fn add_library(model: &mut Model) {
     let Model { network, sources, .. } = model;
     let populations =
         network.populations.iter().map(|(_, population)| population.get("neuron")).collect::<Vec<_>>();
@@ -67,11 +69,14 @@ pub(super) fn add_library(model: &mut Model, mistakes: &mut Vec<Mistake>) {
             let is_wanted =
                 wanted.iter().any(|value| matches!(value, Some(Value::Name(wanted)) if wanted.text == *name));
             if is_wanted && defined.iter().all(|(known, _)| known.text != *name) {
-                let mut reader =
-                    Reader::new(text, sources.add(format!("the library's {name}"), (*text).into()));
-                defined.extend(reader.record(kind, text).map(|item| (Name::new(*name, item.span), item)));
-                mistakes.append(&mut reader.mistakes);
+                let item = built_in(kind, &format!("the library's {name}"), text, sources);
+                defined.push((Name::new(*name, item.span), item));
             }
         }
     }
+}
+
+/// An item whose text is the program's own. Mistakes in its use point into that text, under `title`.
+pub(crate) fn built_in(kind: Kind, title: &str, text: &str, sources: &mut Sources) -> Item {
+    Reader::new(text, sources.add(title, text.into())).record(kind, text).expect("the text is valid")
 }

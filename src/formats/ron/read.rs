@@ -17,7 +17,7 @@ use crate::model::catalog::{ANALYSES, ELEMENTS, MEASURES, PARTS, STUDIES, WAVES}
 use crate::model::schema::{Holds, Kind, RowColumn};
 use crate::model::{Assignment, Block, Item, Model, Name, Rows, Value};
 
-const MODEL_FIELDS: [&str; 20] = [
+const MODEL_FIELDS: [&str; 21] = [
     "version",
     "title",
     "seed",
@@ -37,6 +37,7 @@ const MODEL_FIELDS: [&str; 20] = [
     "measures",
     "run",
     "analyses",
+    "train",
     "study",
 ];
 const CIRCUIT_FIELDS: [&str; 4] = ["parts", "elements", "subcircuits", "globals"];
@@ -72,7 +73,7 @@ pub(crate) fn read(path: &Path, text: &str) -> Result<(Model, Vec<Mistake>)> {
         Ok(tree) => reader.model(&tree.entries, &mut model),
         Err(error) => return Err(model.sources.reject(vec![reader.syntax_mistake(text, &error)])),
     }
-    network::add_library(&mut model, &mut reader.mistakes);
+    network::add_library(&mut model);
     model.files = reader.tables;
     Ok((model, reader.mistakes))
 }
@@ -290,6 +291,10 @@ impl<'a> Reader<'a> {
                 "measures" => {
                     model.measures = self.named(entries, |reader, tree| reader.tagged(tree, MEASURES))
                 }
+                "train" => {
+                    model.training = self.record(Kind::Training, tree.text);
+                    model.damaged |= model.training.is_none();
+                }
                 "study" => model.study = self.tagged(tree, STUDIES),
                 "run" => {
                     model.analyses.insert(0, self.untagged(Kind::Transient, entries));
@@ -402,7 +407,7 @@ impl<'a> Reader<'a> {
         let read = match ron::from_str::<String>(raw) {
             Ok(name) => {
                 let path = self.folder.join(name);
-                self.tables.push(path.clone());
+                self.tables.push(table::file_of(&path).into());
                 table::read(&path, columns, self.level).map_err(|problem| Mistake::new(span, problem))
             }
             Err(_) => rows::read(raw, columns, self.level).map_err(|error| match &error.code {

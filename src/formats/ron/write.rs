@@ -27,7 +27,9 @@ pub(crate) fn write(model: &Model) -> String {
         writer.items("inputs", &model.inputs);
         model.equations.iter().for_each(|neuron| writer.lines(neuron));
         writer.network(&model.network);
-        if !model.top.elements.is_empty() || (model.equations.is_none() && model.network.is_empty()) {
+        if !model.top.elements.is_empty()
+            || (model.equations.is_none() && model.network.is_empty() && model.training.is_none())
+        {
             writer.section("circuit: (", "),", |writer| {
                 writer.lines(&model.settings);
                 writer.list("globals", &model.globals);
@@ -46,6 +48,10 @@ pub(crate) fn write(model: &Model) -> String {
         }
         writer.items("measures", &model.measures);
         writer.analyses(&model.analyses);
+        model
+            .training
+            .iter()
+            .for_each(|training| writer.section("train: (", "),", |writer| writer.lines(training)));
         if let Some(study) = model.study.as_ref().map(|study| writer.item(study, None)) {
             writer.line(format_args!("study: {study},"));
         }

@@ -15,6 +15,7 @@ use crate::error::Error;
 use crate::expr::Unit;
 use crate::model::Rows;
 use crate::model::schema::RowColumn;
+use crate::store::{ResultFile, read_matrix};
 use layout::Layout;
 use lines::Lines;
 use number::Numbers;
@@ -23,10 +24,32 @@ use number::Numbers;
 type Problem = (usize, String);
 
 /// `level` is the unit of the source that the table is for. The error names the file, the line and the cause.
-pub(super) fn read(path: &Path, columns: &[RowColumn], level: Option<Unit>) -> Result<Rows, String> {
+pub(crate) fn read(path: &Path, columns: &[RowColumn], level: Option<Unit>) -> Result<Rows, String> {
+    if ResultFile::is_named_like_one(file_of(path)) {
+        return dataset(path, columns).map_err(|problem| format!("{}: {problem}", path.display()));
+    }
     let bytes = read_bytes(path).map_err(|cause| Error::read(path, cause).to_string())?;
     parse(&encoding_rs::UTF_8.decode(&bytes).0, columns, level)
         .map_err(|(line, problem)| format!("{}, line {line}: {problem}", path.display()))
+}
+
+/// A dataset is named as if its HDF5 file were a folder.
+pub(crate) fn file_of(path: &Path) -> &Path {
+    path.ancestors().find(|file| ResultFile::is_named_like_one(file) && file.is_file()).unwrap_or(path)
+}
+
+fn dataset(path: &Path, columns: &[RowColumn]) -> Result<Rows, String> {
+    let file = file_of(path);
+    let name = path.strip_prefix(file).unwrap_or(path).to_string_lossy().replace('\\', "/");
+    let (width, numbers) = read_matrix(file, &name).map_err(|cause| cause.to_string())?;
+    cell::check_width(width, columns)?;
+    if let Some(at) = numbers.iter().position(|number| !number.is_finite()) {
+        return Err(format!("row {}, column {} has no value, counting from 0", at / width, at % width));
+    }
+    let defaults = columns.iter().skip(width).filter_map(|column| column.default);
+    let numbers =
+        numbers.chunks_exact(width).flat_map(|row| row.iter().copied().chain(defaults.clone())).collect();
+    Ok(Rows { numbers, ..Rows::empty(width.max(columns.len())) })
 }
 
 fn parse(text: &str, columns: &[RowColumn], level: Option<Unit>) -> Result<Rows, Problem> {
@@ -56,7 +79,13 @@ fn parse(text: &str, columns: &[RowColumn], level: Option<Unit>) -> Result<Rows,
         }
         for source in &layout.sources {
             let text = source.position.and_then(|position| cells.get(position)).copied().unwrap_or("");
-            rows.numbers.push(numbers.read(text, source, line).map_err(|problem| (line, problem))?);
+            let placed = |problem: String| match source.position.filter(|_| columns.is_empty()) {
+                Some(position) => {
+                    format!("in column {}, {}", position + 1, problem.replace("`entry`", "the cell"))
+                }
+                None => problem,
+            };
+            rows.numbers.push(numbers.read(text, source, line).map_err(|problem| (line, placed(problem)))?);
         }
     }
     if rows.numbers.is_empty() {

@@ -32,6 +32,7 @@ fn dominance(count: usize, duration: f64) -> Outcome {
         name: "dominance".into(),
         fields: fields.into(),
         series: vec![Series { axis: "episode".into(), columns }],
+        ..Outcome::default()
     }
 }
 

@@ -210,7 +210,7 @@ fn lists_too_long_for_one_header_or_index_node_survive() {
     let names: Vec<_> = names.iter().map(String::as_str).collect();
     let mut run = Run::of(vec![table(TableKind::Traces, &names, 1), nested(35, 8193, 35 * 8193)]);
     let fields = (0..100).rev().map(|count| (format!("n{count}"), Reading::Count(count))).collect();
-    run.measures = vec![Outcome { name: "many".into(), fields, series: Vec::new() }];
+    run.measures = vec![Outcome { name: "many".into(), fields, ..Outcome::default() }];
     run.notes = vec!["long ".repeat(20_000), "short".into()];
     run.round_trips(|_| ());
 }
@@ -235,6 +235,14 @@ fn measures_and_notes_of_a_failed_run_survive() {
             name: "z/y".into(),
             fields,
             series: vec![series("episode", &[1.0, 2.0]), series("gap", &[])],
+            tensors: vec![
+                crate::Tensor::new("grid", (0..6).map(f64::from)).counting("row", 2).over(
+                    "x/y",
+                    "s",
+                    [0.5, 1.0, 4.0].into_iter(),
+                ),
+                crate::Tensor::new("sums", [3.0, 12.0].into_iter()).measured_in("V").counting("row", 2),
+            ],
         },
         Outcome { name: "a".into(), ..Outcome::default() },
     ];

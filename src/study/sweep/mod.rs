@@ -20,11 +20,12 @@ use super::checked::Checked;
 use super::output;
 use super::run::{Run, RunOptions};
 use super::session::{Carried, Session};
-use crate::error::{Error, Result};
+use crate::blocks::blocks;
+use crate::error::Result;
 use crate::measure::Outcome;
 use crate::model::Model;
 use crate::solver::Statistics;
-use crate::store::{Field, GridLayout, ResultWriter, Section, Status, blocks};
+use crate::store::{Field, GridLayout, ResultWriter, Section, Status};
 use ledger::{Ledger, Row};
 use plan::Plan;
 use transitions::Transitions;
@@ -97,6 +98,7 @@ impl Swept {
 /// What the threads share.
 struct Crew<'a> {
     plan: &'a Plan,
+    whole: &'a RunOptions,
     /// For one point.
     options: RunOptions,
     fields: OnceLock<Vec<Field>>,
@@ -138,7 +140,7 @@ impl Crew<'_> {
                 }
                 rows.push(row);
             }
-            self.options.report(
+            self.whole.report(
                 self.done.fetch_add(points.len(), Ordering::Relaxed) + points.len(),
                 plan.layout.points(),
             );
@@ -169,7 +171,7 @@ impl Crew<'_> {
         let follow = |variants: &mut _, chains| {
             self.follow(chains, variants, |variants, _| batch::run(variants, &self.options))
         };
-        batches.into_par_iter().map_init(Vec::new, follow).collect()
+        batches.into_par_iter().with_max_len(1).map_init(Vec::new, follow).collect()
     }
 }
 
@@ -197,12 +199,12 @@ impl Model {
         } else {
             options.threads().min(chains.div_ceil(plan.width)).min(plan.copies).max(1)
         };
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
-        let pool = pool.map_err(|cause| Error::input(format!("cannot start {threads} threads: {cause}")))?;
+        let pool = RunOptions::pool(threads)?;
         let own = if threads > 1 { Some(std::num::NonZeroUsize::MIN) } else { options.threads };
         let crew = Crew {
             plan,
-            options: RunOptions { threads: own, ..options.clone() },
+            whole: options,
+            options: RunOptions { threads: own, progress: None, ..options.clone() },
             fields: OnceLock::new(),
             done: AtomicUsize::new(0),
         };

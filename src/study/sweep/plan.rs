@@ -4,6 +4,7 @@ use super::Sweep;
 use crate::error::{Error, Mistake, Result, Span};
 use crate::expr::{self, Expr, Native, Operator, quantity};
 use crate::lanes::BATCH;
+use crate::memory;
 use crate::model::network::Effect;
 use crate::model::schema::Kind;
 use crate::model::{Item, Model, Name, Value, Varied};
@@ -136,6 +137,9 @@ impl Plan {
             self.copies = clocked::prepare(&checked, &Agenda::new(&checked.netlist, 0, false), false)?
                 .0
                 .copies_that_fit();
+        }
+        if let Some(recipe) = &checked.recipe {
+            self.copies = memory::copies_that_fit(recipe.memory());
         }
         if self.both_ways {
             self.check_carrying(&checked).map_err(|mistake| checked.reject(mistake))?;

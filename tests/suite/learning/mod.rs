@@ -1,0 +1,3 @@
+mod hosting;
+mod papers;
+mod tables;
