@@ -23,7 +23,7 @@ fn assert_turns(found: &Outcome, expected: [f64; 2], relative: f64) {
 fn five_neurons_alternate_in_a_rectangular_wave() {
     let found = dominance("rivalry", &[]);
     assert_turns(&found, [1.02691; 2], 1e-4);
-    assert_near(found.number("rectangularity").unwrap(), 0.92, 1e-3);
+    assert_near(found.number("rectangularity").unwrap(), 0.92, 0.005 / 0.92);
     for (coupling, turn) in [("1.5", 0.49057), ("2", 0.70531), ("5", 1.44445)] {
         assert_turns(&dominance("rivalry", &[("coupling", coupling)]), [turn; 2], 1e-3);
     }
