@@ -24,7 +24,7 @@ macro_rules! bundled {
 }
 
 impl Bundled {
-    /// All of them.
+    /// All the models.
     pub const ALL: &[Self] = bundled!(
         "netlists": "astable", "astable_plain", "astable_textbook", "astable_knob";
         "models": "rivalry", "rivalry_spiking", "rivalry_mosaic", "rivalry_wilson_2003", "rivalry_wilson_2007",
@@ -33,11 +33,15 @@ impl Bundled {
         "models/benchmarks": "cuba", "coba", "cobahh", "brunel", "stdp", "rate", "adex";
     );
 
-    /// The one of that name, with or without `.ron`.
+    /// The files for [`Claims`](crate::Claims).
+    pub const COMPARISONS: &[Self] = bundled!("models": "analogy";);
+
+    /// The model or comparison of that name, with or without `.ron`.
     pub fn find(name: &str) -> Result<Self> {
         let name = name.strip_suffix(".ron").unwrap_or(name);
-        Self::ALL.iter().copied().find(|bundled| bundled.name == name).ok_or_else(|| {
-            let names = Self::ALL.iter().map(|bundled| bundled.name);
+        let all = || Self::ALL.iter().chain(Self::COMPARISONS);
+        all().copied().find(|bundled| bundled.name == name).ok_or_else(|| {
+            let names = all().map(|bundled| bundled.name);
             Mistake::new(Span::NONE, format!("no bundled model is named `{name}`"))
                 .suggest(name, names)
                 .into()

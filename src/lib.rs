@@ -15,6 +15,7 @@
 //!
 //! [`RunOptions::storing`] keeps the traces in an HDF5 file, which [`ResultFile`] reads and [`plot`] draws.
 //! [`Model::sweep`] runs a grid of values, and [`Model::bifurcate`] follows equilibria and cycles.
+//! A [`Subject`] is a model or data to measure or compare, and [`Model::fit`] fits to one.
 
 mod bifurcation;
 mod blocks;
@@ -42,7 +43,7 @@ pub use store::{
 };
 
 mod plot;
-pub use plot::plot;
+pub use plot::{Listing, plot};
 
 pub use error::{Breakdown, Error, Mistake, Mistakes};
 pub use expr::quantity;
@@ -51,6 +52,7 @@ pub use measure::{Outcome, Reading, Series, Tensor};
 pub use model::Model;
 pub use solver::Statistics;
 pub use study::{
-    Applied, Bifurcations, Output, Progress, Run, RunOptions, Stability, Stepping, Study, Summary, Sweep,
-    Swept, plot_phase_plane,
+    Applied, Bifurcations, Claims, Compare, Comparison, DataOptions, Evidence, Finding, Fit, FitTo, Fitted,
+    Group, Measured, Output, Progress, Run, RunOptions, Stability, Stepping, Study, Subject, Summary, Sweep,
+    Swept, Tested, Verdict, plot_phase_plane,
 };

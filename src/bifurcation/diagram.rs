@@ -10,6 +10,8 @@ pub(crate) struct Diagram {
     pub points: Vec<Special>,
     /// Whether branches were left out for being too many.
     pub is_cut_short: bool,
+    /// Whether any unknown is an angle, of which one turn is shown.
+    pub has_angles: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -33,6 +35,8 @@ pub(crate) enum Ending {
     /// Of a parameter's range.
     Edge,
     Closed,
+    /// Of the one turn of an angle that is shown.
+    Turn,
     Hopf,
     /// On the branch that it has split from.
     Parent,

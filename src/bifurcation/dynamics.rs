@@ -1,10 +1,12 @@
 //! The family's equations as functions of the unknowns alone, at any place.
 
+use std::f64::consts::{PI, TAU};
+
 use nalgebra::{Complex, ComplexField, DMatrix, DVector};
 
 use super::equilibria::Seed;
 use super::trajectory::Trajectory;
-use super::{Family, Member, Place, linear};
+use super::{Family, Member, ORDINARY, Place, linear};
 use crate::expr::Rule;
 use crate::solver::{Limiting, Point, Role, Snapshot};
 
@@ -43,6 +45,8 @@ pub(super) struct Dynamics<'a> {
     pub stores: Vec<usize>,
     /// The size that each unknown takes.
     pub scale: DVector<f64>,
+    /// For each unknown, the turn after which the equations repeat; infinite unless it is an angle.
+    pub turns: Vec<f64>,
     /// How long to simulate a model that does not say.
     pub duration: f64,
     /// One whose slots and pattern all others must share.
@@ -55,10 +59,9 @@ pub(super) struct Dynamics<'a> {
 
 impl<'a> Dynamics<'a> {
     pub fn new(family: &'a dyn Family, second: f64) -> Option<Self> {
-        // No round value, at which a term might vanish.
-        let usual = [0.381_966, 0.012_345, 0.987_654]
+        let usual = [ORDINARY[0], 0.012_345, 0.987_654]
             .into_iter()
-            .find_map(|first| family.member([first, 0.618_034]))?;
+            .find_map(|first| family.member([first, ORDINARY[1]]))?;
         let layout = usual.equations.layout();
         let is_unknown = |slot: &usize| matches!(layout.roles[*slot], Role::Controlled(_) | Role::Free);
         let slots: Vec<usize> = (0..layout.roles.len()).filter(is_unknown).collect();
@@ -73,6 +76,7 @@ impl<'a> Dynamics<'a> {
             has_switched: false,
             entries: layout.pattern.places().map(|(row, column)| (number(row), number(column))).collect(),
             scale: DVector::repeat(slots.len(), 1.0),
+            turns: vec![f64::INFINITY; slots.len()],
             slots,
             duration: 1.0,
             recent: Vec::new(),
@@ -203,6 +207,45 @@ impl<'a> Dynamics<'a> {
         linear::modes(self.dense(&local.conductance), self.dense(&local.capacitance), &self.scale)
     }
 
+    /// An angle is an unknown on which the flow depends, but not if it changes by one of the usual turns.
+    pub fn find_angles(&mut self) {
+        const TURNS: [f64; 5] = [1.0, 2.0, PI, TAU, 360.0];
+        let state = DVector::from_fn(self.size(), |unknown, _| (ORDINARY[1] * (1 + unknown) as f64).fract());
+        let Some(Local { flow, .. }) = self.evaluate(ORDINARY, state.as_slice()) else { return };
+        for unknown in 0..self.size() {
+            let mut repeats_after = |shift: f64| {
+                let mut moved = state.clone();
+                moved[unknown] += shift;
+                let is_same = |(own, other): (&f64, &f64)| (own - other).abs() <= 1e-9 * own.abs();
+                self.evaluate(ORDINARY, moved.as_slice())
+                    .is_some_and(|local| flow.iter().zip(&local.flow).all(is_same))
+            };
+            let turn = TURNS.into_iter().find(|turn| {
+                repeats_after(*turn) && repeats_after(-turn) && !repeats_after(ORDINARY[0] * turn)
+            });
+            self.turns[unknown] = turn.unwrap_or(f64::INFINITY);
+        }
+    }
+
+    /// Brings each angle to within half a turn of zero.
+    pub fn unwind(&self, state: &mut [f64]) {
+        for (slot, turn) in self.slots.iter().zip(&self.turns).filter(|(_, turn)| turn.is_finite()) {
+            state[*slot] -= turn * (state[*slot] / turn).round();
+        }
+    }
+
+    /// Far from zero, a Newton step can be small beside the state and yet leave the equations unsolved. At a true root
+    /// the step is too short for the Jacobian to change.
+    pub fn is_root(&mut self, place: Place, unknowns: &DVector<f64>) -> bool {
+        let Some(here) = self.evaluate(place, unknowns.as_slice()) else { return false };
+        let jacobian = self.dense(&here.conductance);
+        let Some(step) = jacobian.clone().lu().solve(&here.flow) else { return true };
+        let there = self.evaluate(place, (unknowns - step).as_slice());
+        there.is_some_and(|there| {
+            (self.dense(&there.conductance) - &jacobian).amax() <= 0.01 * jacobian.amax()
+        })
+    }
+
     /// Many times the slowest time constant of any seed.
     pub fn choose_duration(&mut self, seeds: &[Seed]) {
         let mut rates = Vec::new();
@@ -227,6 +270,10 @@ impl<'a> Dynamics<'a> {
             seen = seen.sup(&sizes);
         }
         let role = |unknown: usize| self.usual.equations.layout().roles[self.slots[unknown]];
+        seen.iter_mut()
+            .zip(&self.turns)
+            .filter(|(_, turn)| turn.is_finite())
+            .for_each(|(size, turn)| *size = 0.5 * turn);
         self.scale = DVector::from_fn(self.size(), |unknown, _| {
             let minor = if let Role::Controlled(minor) = role(unknown) { minor } else { 1e-6 };
             let kin = (0..self.size()).filter(|other| role(*other) == role(unknown)).map(|other| seen[other]);

@@ -24,6 +24,9 @@ use trajectory::Trajectory;
 /// The two parameters, each from zero to one over its range.
 pub(crate) type Place = [f64; 2];
 
+/// No round value, at which a term might vanish.
+pub(crate) const ORDINARY: Place = [0.381_966, 0.618_034];
+
 /// The system at one place, with its inputs held steady.
 pub(crate) struct Member {
     pub equations: Box<dyn Equations>,
@@ -55,6 +58,7 @@ pub(crate) fn explore(family: &dyn Family, home: Place, has_second: bool) -> Opt
     /// At how many values of the first parameter solutions are sought. The ends themselves are often special.
     const STARTS: u32 = 9;
     let mut dynamics = Dynamics::new(family, home[1])?;
+    dynamics.find_angles();
     let evenly = (0..STARTS).map(|start| 0.002 + 0.996 * f64::from(start) / f64::from(STARTS - 1));
     let starts: Vec<f64> = evenly.chain([home[0]]).collect();
     let mut seeds = equilibria::cold_seeds(&mut dynamics, &starts);
@@ -64,7 +68,8 @@ pub(crate) fn explore(family: &dyn Family, home: Place, has_second: bool) -> Opt
     dynamics.choose_scale(&seeds, &trajectories);
     seeds.extend(equilibria::warm_seeds(&mut dynamics, &starts, &trajectories));
 
-    let mut diagram = Diagram::default();
+    let mut diagram =
+        Diagram { has_angles: dynamics.turns.iter().any(|turn| turn.is_finite()), ..Diagram::default() };
     let onsets = equilibria::explore(&mut dynamics, &seeds, &mut diagram);
     cycles::explore(&mut dynamics, &onsets, &trajectories, &mut diagram);
     if has_second {

@@ -3,7 +3,11 @@
 mod apply;
 mod bifurcate;
 mod check;
+mod compare;
 mod convert;
+mod data;
+mod fit;
+mod measure;
 mod new;
 mod plot;
 mod run;
@@ -44,6 +48,21 @@ enum Command {
     /// Follow a model's equilibria and cycles through a parameter, and locate their bifurcations
     #[command(after_help = "Example: astable bifurcate astable.ron --vary rf=1k..400k --plot diagram.svg")]
     Bifurcate(bifurcate::Arguments),
+    /// Set two models, results or tables side by side, or test the claims of a comparison file
+    #[command(
+        after_help = "Examples: astable compare astable.ron rivalry.ron --report report.html\n          astable compare analogy.ron --report analogy.html"
+    )]
+    Compare(compare::Arguments),
+    /// Take the measures of a result, of a table of signals, or of a table of observers' reports
+    #[command(
+        after_help = "Example: astable measure reports.csv --mixed=-2 --block Observer,Block --by Contrast"
+    )]
+    Measure(measure::Arguments),
+    /// Fit a model's parameters to data, to another model or to target measures
+    #[command(
+        after_help = "Example: astable fit astable.ron --data rivalry.ron --free c_left=1u..100u --free c_right=1u..100u"
+    )]
+    Fit(fit::Arguments),
     /// Train a feedforward network, probe it and store its weights
     #[command(after_help = "Example: astable train shading.ron --set hidden=20 --plot shading.svg")]
     Train(StudyArguments),
@@ -124,6 +143,9 @@ pub fn main() -> ExitCode {
         Command::Run(arguments) => run::execute(&arguments).map(|answer| render(&*answer)),
         Command::Sweep(arguments) => sweep::execute(&arguments).map(|answer| render(&*answer)),
         Command::Bifurcate(arguments) => bifurcate::execute(&arguments).map(|answer| render(&*answer)),
+        Command::Compare(arguments) => compare::execute(&arguments).map(|answer| render(&*answer)),
+        Command::Measure(arguments) => measure::execute(&arguments).map(|answer| render(&answer)),
+        Command::Fit(arguments) => fit::execute(&arguments).map(|answer| render(&answer)),
         Command::Train(arguments) => run::train(&arguments).map(|answer| render(&*answer)),
         Command::Apply(arguments) => apply::execute(&arguments).map(|answer| render(&answer)),
         Command::Check(arguments) => check::execute(&arguments).map(|answer| render(&answer)),

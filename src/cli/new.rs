@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use astable::{Bundled, Error, Model};
+use astable::{Bundled, Claims, Error, Model};
 use serde_json::{Value, json};
 
 use super::{Answer, Written, show};
@@ -15,22 +15,35 @@ pub struct Arguments {
 }
 
 /// Names and titles.
-struct Listing(Vec<(String, String)>);
+struct Listing {
+    models: Vec<(String, String)>,
+    comparisons: Vec<(String, String)>,
+}
 
 pub fn execute(arguments: &Arguments) -> Result<Box<dyn Answer>, Error> {
     if let Some(name) = &arguments.name {
         return Ok(Box::new(Written(vec![Bundled::find(name)?.write(arguments.output.as_deref())?])));
     }
     let entry = |bundled: &Bundled| Ok((bundled.name.into(), Model::from_ron(bundled.text)?.title().into()));
-    Ok(Box::new(Listing(Bundled::ALL.iter().map(entry).collect::<Result<_, Error>>()?)))
+    let comparison =
+        |bundled: &Bundled| Ok((bundled.name.into(), Claims::from_ron(bundled.text)?.title().into()));
+    Ok(Box::new(Listing {
+        models: Bundled::ALL.iter().map(entry).collect::<Result<_, Error>>()?,
+        comparisons: Bundled::COMPARISONS.iter().map(comparison).collect::<Result<_, Error>>()?,
+    }))
 }
 
 impl Answer for Listing {
     fn text(&self) -> String {
-        show::table("bundled models; `astable new NAME` writes one to edit", &self.0)
+        show::sections([
+            show::table("bundled models; `astable new NAME` writes one to edit", &self.models),
+            show::table("comparisons, for `astable compare`", &self.comparisons),
+        ])
     }
 
     fn json(&self) -> Value {
-        json!({ "status": "complete", "models": self.0.iter().cloned().collect::<Value>() })
+        let [models, comparisons] =
+            [&self.models, &self.comparisons].map(|list| list.iter().cloned().collect::<Value>());
+        json!({ "status": "complete", "models": models, "comparisons": comparisons })
     }
 }

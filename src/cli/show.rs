@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use astable::{Column, Outcome, Reading, quantity};
+use astable::{Column, Listing, Outcome, Reading, quantity};
 use serde_json::Value;
 
 /// Longer lists of values are cut short in text.
@@ -63,11 +63,7 @@ pub fn values_json<'a>(values: impl Iterator<Item = (&'a Column, Option<f64>)>) 
 }
 
 fn reading(reading: &Reading) -> Option<String> {
-    match reading {
-        Reading::Number { value, unit } => (!value.is_nan()).then(|| quantity(*value, unit)),
-        Reading::Count(count) => Some(count.to_string()),
-        Reading::Text(text) => Some(text.clone()),
-    }
+    Some(reading.to_string()).filter(|text| !text.is_empty())
 }
 
 /// Measures of one value share a table; each of the others has its own, without its undefined fields.
@@ -88,13 +84,21 @@ pub fn measures(outcomes: &[Outcome]) -> String {
 pub fn fields_json(outcome: &Outcome) -> Value {
     let mut object = Value::Object(Default::default());
     for (name, reading) in &outcome.fields {
-        *name.splitn(2, '.').fold(&mut object, |object, part| &mut object[part]) = match reading {
-            Reading::Number { value, .. } => Value::from(*value),
-            Reading::Count(count) => Value::from(*count),
-            Reading::Text(text) => Value::from(text.as_str()),
-        };
+        *name.splitn(2, '.').fold(&mut object, |object, part| &mut object[part]) = reading_json(reading);
     }
     object
+}
+
+pub fn reading_json(reading: &Reading) -> Value {
+    match reading {
+        Reading::Number { value, .. } => Value::from(*value),
+        Reading::Count(count) => Value::from(*count),
+        Reading::Text(text) => Value::from(text.as_str()),
+    }
+}
+
+pub fn listings(listings: &[Listing]) -> String {
+    listings.iter().map(|listing| columns(&listing.title, &listing.rows) + "\n").collect()
 }
 
 pub fn measures_json(outcomes: &[Outcome]) -> Value {

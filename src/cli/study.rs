@@ -17,9 +17,8 @@ pub struct StudyArguments {
     pub model: ModelArguments,
     #[command(flatten)]
     output: OutputArguments,
-    /// The seed of all random numbers [default: the model's, or 0]
-    #[arg(long, value_name = "N")]
-    seed: Option<u64>,
+    #[command(flatten)]
+    seed: SeedArgument,
     /// Compress the stored traces, which saves little and is slow
     #[arg(long)]
     compress: bool,
@@ -30,6 +29,19 @@ pub struct OutputArguments {
     /// The result file [default: a new file named after the input]
     #[arg(short, long, value_name = "OUT.h5")]
     output: Option<PathBuf>,
+    #[command(flatten)]
+    work: WorkArguments,
+}
+
+#[derive(clap::Args)]
+pub struct SeedArgument {
+    /// The seed of all random numbers [default: the model's, or 0]
+    #[arg(long, value_name = "N")]
+    pub seed: Option<u64>,
+}
+
+#[derive(clap::Args)]
+pub struct WorkArguments {
     /// Also draw the result, as .svg or .png
     #[arg(long, value_name = "FIGURE")]
     plot: Option<PathBuf>,
@@ -64,15 +76,27 @@ fn interrupt_flag() -> std::io::Result<Arc<AtomicBool>> {
 impl StudyArguments {
     pub fn options(&self) -> RunOptions {
         let mut options = self.output.options();
-        (options.seed, options.compress) = (self.seed, self.compress);
+        (options.seed, options.compress) = (self.seed.seed, self.compress);
         options
     }
 }
 
 impl OutputArguments {
     pub fn options(&self) -> RunOptions {
+        self.work.storing(&self.output)
+    }
+}
+
+impl WorkArguments {
+    /// In `output`, or else in a new file in the current folder.
+    pub fn storing(&self, output: &Option<PathBuf>) -> RunOptions {
+        let mut options = self.options();
+        options.output = output.clone().map_or(Output::Folder(PathBuf::new()), Output::File);
+        options
+    }
+
+    pub fn options(&self) -> RunOptions {
         let mut options = RunOptions::default();
-        options.output = self.output.clone().map_or(Output::Folder(PathBuf::new()), Output::File);
         options.threads = self.threads;
         options.progress = std::io::stderr().is_terminal().then(progress_bar);
         options.command =

@@ -13,7 +13,7 @@ use std::path::Path;
 
 use crate::error::{Error, Mistake, Result};
 use crate::model::Model;
-pub(crate) use ron::built_in;
+pub(crate) use ron::{built_in, comparison};
 
 /// The size in bytes of the largest model file or table.
 const SIZE_LIMIT: u64 = 256 << 20;
@@ -73,6 +73,10 @@ impl Format {
             Self::Xpp => xpp::write(model),
         }
     }
+}
+
+fn read_text(path: &Path) -> Result<String> {
+    Ok(encoding_rs::UTF_8.decode(&read_bytes(path).map_err(|cause| Error::read(path, cause))?).0.into_owned())
 }
 
 fn read_bytes(path: &Path) -> std::io::Result<Vec<u8>> {

@@ -8,7 +8,7 @@ use super::range::{PEAK_SLACK, RESOLUTION, Range};
 use super::regime::{Evidence, Regime};
 use super::trend::Trend;
 use super::window::{Cut, Cutter};
-use super::{Input, Meter, Outcome, Series, Window, note};
+use super::{Input, Meter, Outcome, Window, note};
 use crate::curve::{Curve, Piece};
 
 /// The default margin, as a share of the larger swing.
@@ -258,22 +258,10 @@ impl Meter for Dominance {
         let rectangularity =
             average([left, right].iter().filter_map(|track| track.rectangularity(self.resolution)));
         let share = |share: f64| covered.map_or(f64::NAN, |_| share.clamp(0.0, 1.0));
-        let series = Series::new("episode")
-            .with_column("onset", axis_unit, episodes.iter().map(|episode| episode.onset))
-            .with_column("duration", axis_unit, episodes.iter().map(|episode| episode.duration))
-            .with_column("side", "", episodes.iter().map(|episode| f64::from(episode.side as u8)));
         Outcome::new(name)
             .with_text("regime", regime.map_or("undetermined", Regime::name))
             .with_number("period", turns.period(), axis_unit)
-            .with_number("left_mean", durations.left_mean, axis_unit)
-            .with_number("right_mean", durations.right_mean, axis_unit)
-            .with_number("mean", durations.mean, axis_unit)
-            .with_count("count", episodes.len())
-            .with_number("cv", durations.cv, "")
-            .with_number("skew", durations.skew, "")
-            .with_number("gamma_shape", durations.gamma_shape, "")
-            .with_number("lognormal_sigma", durations.lognormal_sigma, "")
-            .with_number("serial_correlation", durations.serial_correlation, "")
+            .with_episodes(&episodes, &durations, axis_unit)
             .with_number("mixed_fraction", share(mixed), "")
             .with_number("rectangularity", share(rectangularity), "")
             .with_number("left_level", left.integral / length, &left.input.unit)
@@ -281,6 +269,5 @@ impl Meter for Dominance {
             .with_text("left", &left.input.name)
             .with_text("right", &right.input.name)
             .with_number("margin", margin, &left.input.unit)
-            .with_series(series)
     }
 }

@@ -9,10 +9,13 @@
 //!
 //! The last two are the maximum-likelihood estimates. What is undefined is NaN.
 
-use super::average;
+use super::{Outcome, Series, average};
 
 /// Durations that scatter by less than this share of their mean are equal up to solver error.
 const EQUAL: f64 = 1e-3;
+
+/// Below this coefficient of variation, a side's episodes are those of a regular cycle.
+const LEAST_IRREGULARITY: f64 = 0.02;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Side {
@@ -43,7 +46,7 @@ pub(crate) struct Durations {
 }
 
 impl Durations {
-    /// The statistics of episodes that follow one another.
+    /// The statistics of episodes in order. Where the onsets start again, so does a run.
     pub fn of(episodes: &[Episode]) -> Self {
         let durations = || episodes.iter().map(|episode| episode.duration);
         let all = Sample::of(durations());
@@ -69,6 +72,57 @@ impl Durations {
             ),
             irregularity: sides.iter().map(Sample::cv).fold(0.0, f64::max),
         }
+    }
+
+    /// Whether the durations have a distribution worth describing.
+    pub fn are_irregular(&self) -> bool {
+        self.irregularity >= LEAST_IRREGULARITY && self.gamma_shape.is_finite()
+    }
+}
+
+impl Outcome {
+    pub(super) fn with_episodes(self, episodes: &[Episode], durations: &Durations, unit: &str) -> Self {
+        let series = Series::new("episode")
+            .with_column("onset", unit, episodes.iter().map(|episode| episode.onset))
+            .with_column("duration", unit, episodes.iter().map(|episode| episode.duration))
+            .with_column("side", "", episodes.iter().map(|episode| f64::from(episode.side as u8)));
+        self.with_number("left_mean", durations.left_mean, unit)
+            .with_number("right_mean", durations.right_mean, unit)
+            .with_number("mean", durations.mean, unit)
+            .with_count("count", episodes.len())
+            .with_number("cv", durations.cv, "")
+            .with_number("skew", durations.skew, "")
+            .with_number("gamma_shape", durations.gamma_shape, "")
+            .with_number("lognormal_sigma", durations.lognormal_sigma, "")
+            .with_number("serial_correlation", durations.serial_correlation, "")
+            .with_series(series)
+    }
+
+    /// If this is a measure of dominance.
+    pub(crate) fn episodes(&self) -> Option<Vec<Episode>> {
+        let series = self.series.iter().find(|series| series.axis == "episode")?;
+        let episode = |((&onset, &duration), &side): ((&f64, &f64), &f64)| Episode {
+            onset,
+            duration,
+            side: if side == 0.0 { Side::Left } else { Side::Right },
+        };
+        Some(
+            series
+                .column("onset")?
+                .iter()
+                .zip(series.column("duration")?)
+                .zip(series.column("side")?)
+                .map(episode)
+                .collect(),
+        )
+    }
+
+    pub(crate) fn is_dominance(&self) -> bool {
+        self.series.iter().any(|series| series.axis == "episode")
+    }
+
+    pub(crate) fn is_irregular(&self) -> bool {
+        self.episodes().is_some_and(|episodes| Durations::of(&episodes).are_irregular())
     }
 }
 
@@ -103,8 +157,9 @@ impl Sample {
 /// Pearson's correlation of each duration with the next. Each side is standardised first, because unequal
 /// sides alone would make long and short alternate.
 fn serial_correlation(episodes: &[Episode], sides: &[Sample; 2]) -> f64 {
-    let scores = episodes.iter().map(|episode| sides[episode.side as usize].standardise(episode.duration));
-    let pairs = scores.clone().zip(scores.skip(1));
+    let score = |episode: &Episode| sides[episode.side as usize].standardise(episode.duration);
+    let pairs = episodes.windows(2).filter(|pair| pair[1].onset >= pair[0].onset + 0.5 * pair[0].duration);
+    let pairs = pairs.map(|pair| (score(&pair[0]), score(&pair[1])));
     let earlier = Sample::of(pairs.clone().map(|pair| pair.0));
     let later = Sample::of(pairs.clone().map(|pair| pair.1));
     average(pairs.map(|(one, next)| earlier.standardise(one) * later.standardise(next)))
@@ -112,7 +167,7 @@ fn serial_correlation(episodes: &[Episode], sides: &[Sample; 2]) -> f64 {
 
 /// Solves `ln k - ψ(k) = gap`. The left side is nearly proportional to 1/k, so rescaling k by the
 /// mismatch gains most of a digit each time.
-fn gamma_shape(gap: f64) -> f64 {
+pub(super) fn gamma_shape(gap: f64) -> f64 {
     if !gap.is_finite() {
         return f64::NAN;
     }
@@ -136,8 +191,11 @@ mod tests {
 
     fn statistics(durations: &[f64]) -> Durations {
         let sides = [Side::Left, Side::Right].into_iter().cycle();
-        let episodes =
-            durations.iter().zip(sides).map(|(&duration, side)| Episode { onset: 0.0, duration, side });
+        let episodes = durations.iter().zip(sides).zip(0..).map(|((&duration, side), number)| Episode {
+            onset: 100.0 * f64::from(number),
+            duration,
+            side,
+        });
         Durations::of(&episodes.collect::<Vec<_>>())
     }
 

@@ -31,6 +31,18 @@ pub enum Reading {
     Text(String),
 }
 
+/// For people; an undefined number is empty.
+impl std::fmt::Display for Reading {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Self::Number { value, .. } if value.is_nan() => Ok(()),
+            Self::Number { value, unit } => formatter.write_str(&crate::expr::quantity(*value, unit)),
+            Self::Count(count) => count.fmt(formatter),
+            Self::Text(text) => formatter.write_str(text),
+        }
+    }
+}
+
 /// A table of results with one row an occurrence.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Series {
@@ -75,7 +87,7 @@ impl Outcome {
         Self::new(name).with_number("value", value, unit)
     }
 
-    fn with(mut self, field: &str, reading: Reading) -> Self {
+    pub(crate) fn with(mut self, field: &str, reading: Reading) -> Self {
         self.fields.push((field.to_owned(), reading));
         self
     }
@@ -124,6 +136,11 @@ impl Outcome {
             Reading::Count(count) => Some(*count as f64),
             Reading::Text(_) => None,
         }
+    }
+
+    /// The unit of a numeric field.
+    pub(crate) fn unit(&self, field: &str) -> &str {
+        if let Some(Reading::Number { unit, .. }) = self.get(field) { unit } else { "" }
     }
 
     /// The value of a text field.

@@ -6,7 +6,7 @@ pub(crate) fn average(values: impl Iterator<Item = f64>) -> f64 {
 }
 
 /// Interpolates between the neighbours in rank. NaN is left out.
-pub(crate) fn quantile(values: impl Iterator<Item = f64>, share: f64) -> f64 {
+pub(super) fn quantile(values: impl Iterator<Item = f64>, share: f64) -> f64 {
     let mut values: Vec<f64> = values.filter(|value| !value.is_nan()).collect();
     values.sort_unstable_by(f64::total_cmp);
     let Some(last) = values.len().checked_sub(1) else { return f64::NAN };

@@ -254,6 +254,7 @@ const SYNAPSES: &[RowColumn] = &[
     RowColumn::new("delay", Measured::In(SECOND)).also(&["delays", "d"]).or(f64::NAN),
 ];
 
+const TIMES: &[RowColumn] = &[SAMPLES[0]];
 const SAMPLES: &[RowColumn] = &[
     RowColumn::new("time", Measured::In(SECOND)).also(&["t", "times", "timestamp", "timestamps"]),
     RowColumn::new("value", Measured::Level).also(&["values", "level", "y"]),
@@ -435,6 +436,7 @@ catalog! {
         Find: AT_MOMENT,
         Slope: AT_MOMENT,
         Interval: [moment("from"), moment("to"), ANALYSIS],
+        Samples: [signal("signal"), Field::new("at", Holds::Rows(TIMES)), ANALYSIS],
         Mean: STATISTIC,
         Rms: STATISTIC,
         Min: STATISTIC,

@@ -13,11 +13,13 @@ pub(crate) struct Rows {
     /// The unit that was written for the cells whose column has none of its own.
     pub unit: Option<Unit>,
     pub span: Span,
+    /// Of a matrix that had a header, in lower case and without punctuation.
+    pub headings: Vec<String>,
 }
 
 impl Rows {
     pub fn empty(width: usize) -> Self {
-        Self { width, numbers: Vec::new(), unit: None, span: Span::NONE }
+        Self { width, numbers: Vec::new(), unit: None, span: Span::NONE, headings: Vec::new() }
     }
 
     pub fn iter(&self) -> std::slice::ChunksExact<'_, f64> {

@@ -33,6 +33,12 @@ pub(crate) fn between([from, to]: [f64; 2], share: f64, is_logarithmic: bool) ->
     }
 }
 
+/// How far a value is from one end towards the other.
+pub(crate) fn share_of([from, to]: [f64; 2], value: f64, is_logarithmic: bool) -> f64 {
+    let warp = |value: f64| if is_logarithmic { libm::log(value) } else { value };
+    (warp(value) - warp(from)) / (warp(to) - warp(from))
+}
+
 impl Varied {
     /// How many values a range has unless it says.
     const USUAL_COUNT: usize = 21;
@@ -116,6 +122,11 @@ impl Varied {
         (0..self.count()).map(|index| value(index as f64)).collect()
     }
 
+    /// Whether it is the value of a state at time zero.
+    pub fn is_start(&self) -> bool {
+        matches!(self.target, Target::Initial(_))
+    }
+
     pub fn own_value(&self, model: &Model) -> Option<f64> {
         model.value_of(&self.target)
     }
@@ -163,7 +174,7 @@ impl Model {
     /// what it varies unless there are `texts`.
     pub(crate) fn adopt_study(&mut self, kind: Kind, texts: &[String]) -> &mut Item {
         let mut entry = |text: &String| {
-            Name::new(text, Span::new(self.sources.add("--vary", text.as_str().into()), text.len()))
+            Name::new(text, Span::new(self.sources.add("setting", text.as_str().into()), text.len()))
         };
         let given: Vec<Name> = texts.iter().map(&mut entry).collect();
         let own = self.study.take().filter(|study| study.kind() == kind);

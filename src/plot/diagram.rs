@@ -123,13 +123,28 @@ pub(super) fn describe(result: &ResultFile, asked: &[String], figure: &mut Figur
         let lines = [("equilibria", 0), ("cycles", 1)]
             .into_iter()
             .flat_map(|(kind, colour)| by_stability(kind, Colour::distinct(colour), curves(kind)));
+        let mut lines: Vec<Line> = lines.collect();
+        let is_bounded =
+            |branch: &&Outcome| ![branch.text("start"), branch.text("end")].contains(&Some("unbounded"));
+        let bounded =
+            ["equilibria", "cycles"].into_iter().flat_map(curves).filter(|(branch, _)| is_bounded(branch));
+        let reach =
+            3.0 * bounded.flat_map(|(_, values)| values).fold(0.0, |size, value| value.abs().max(size));
+        // A branch that runs off to infinity would flatten all the others.
+        for point in lines
+            .iter_mut()
+            .flat_map(|line| &mut line.points)
+            .filter(|point| reach > 0.0 && point[1].abs() > reach)
+        {
+            *point = GAP;
+        }
         let heights = |point: &Outcome| {
             ["signals", "minima", "maxima"]
                 .iter()
                 .filter_map(|group| point.number(&format!("{group}.{name}")))
                 .collect()
         };
-        panels.push(panel(Axis::linear(name, unit), lines.collect(), points, heights));
+        panels.push(panel(Axis::linear(name, unit), lines, points, heights));
     }
     let periods = || of_kind("cycles").map(|branch| (branch, column(branch, "period")));
     if let Some(shortest) = periods().flat_map(|(_, periods)| periods.iter().copied()).reduce(f64::min) {

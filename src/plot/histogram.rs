@@ -16,8 +16,6 @@ use super::scale::{round_step, rounded_out};
 use crate::measure::{Durations, Outcome};
 
 const FEWEST_EPISODES: usize = 20;
-/// Below this coefficient of variation, a side's episodes are those of a regular cycle.
-const LEAST_IRREGULARITY: f64 = 0.02;
 const CURVE_POINTS: u32 = 240;
 
 type Bins = Vec<(Range<f64>, f64)>;
@@ -42,9 +40,9 @@ fn stack(heading: String, x: Axis, panel: Panel) -> Stack {
 }
 
 pub(super) fn of_durations(rivalry: &Rivalry) -> Option<Stack> {
-    let Durations { mean, gamma_shape: shape, lognormal_sigma: sigma, irregularity, .. } =
+    let found @ Durations { mean, gamma_shape: shape, lognormal_sigma: sigma, .. } =
         Durations::of(&rivalry.episodes);
-    if rivalry.episodes.len() < FEWEST_EPISODES || irregularity < LEAST_IRREGULARITY || !shape.is_finite() {
+    if rivalry.episodes.len() < FEWEST_EPISODES || !found.are_irregular() {
         return None;
     }
     let durations: Vec<f64> = rivalry.episodes.iter().map(|episode| episode.duration).collect();

@@ -2,11 +2,13 @@
 //!
 //! `describe` turns a result into a `Figure` of data and labels, `arrange` lays that out as a `Scene` of shapes,
 //! and `svg` and `png` each render a scene. `choose` picks what to describe, and `curves`, `arrays`, `raster`,
-//! `rivalry`, `histogram`, `sweep`, `diagram`, `phase`, `learning`, `hinton` and `curvature` each describe one kind of thing.
+//! `rivalry`, `histogram`, `sweep`, `diagram`, `phase`, `learning`, `hinton`, `curvature` and `comparison` each describe one kind of thing.
+//! `report` sets figures and tables into a web page.
 
 mod arrange;
 mod arrays;
 mod choose;
+mod comparison;
 mod curvature;
 mod curves;
 mod describe;
@@ -20,6 +22,7 @@ mod page;
 mod phase;
 mod png;
 mod raster;
+mod report;
 mod rivalry;
 mod scale;
 mod scene;
@@ -32,7 +35,10 @@ mod thin;
 
 use std::path::{Path, PathBuf};
 
+pub(crate) use figure::Figure;
 pub(crate) use phase::Flow;
+pub use report::Listing;
+pub(crate) use report::Report;
 
 use crate::error::{Error, Result};
 use crate::store::{Destination, ResultFile, extension};
@@ -81,13 +87,31 @@ fn draw(
     path: &Path,
     describe: impl FnOnce() -> Result<figure::Figure>,
 ) -> Result<Vec<PathBuf>> {
-    let format = Format::of(path)?;
-    let destination = Destination::replacing(path, &[result.path().to_owned()])?;
-    let scene = arrange::arrange(&describe()?);
-    let bytes = match format {
-        Format::Svg => svg::render(&scene).map(String::into_bytes),
-        Format::Png => png::render(&scene),
+    Ok(FigureFile::new(Some(path), &[result.path().to_owned()])?.write(describe)?.into_iter().collect())
+}
+
+/// Where a figure is to go, if anywhere. Making one finds out whether it can be written.
+pub(crate) struct FigureFile(Option<(Format, Destination)>);
+
+impl FigureFile {
+    pub fn new(path: Option<&Path>, inputs: &[PathBuf]) -> Result<Self> {
+        path.map(|path| Ok((Format::of(path)?, Destination::replacing(path, inputs)?))).transpose().map(Self)
     }
-    .map_err(|cause| Error::write(path, cause))?;
-    Ok(vec![destination.write(&bytes)?])
+
+    pub fn write(self, describe: impl FnOnce() -> Result<Figure>) -> Result<Option<PathBuf>> {
+        let Some((format, destination)) = self.0 else { return Ok(None) };
+        let figure = describe()?;
+        if figure.stacks.is_empty() {
+            return Err(Error::input(
+                "there is nothing to draw: no signals, and too few durations for a histogram",
+            ));
+        }
+        let scene = arrange::arrange(&figure);
+        let bytes = match format {
+            Format::Svg => svg::render(&scene).map(String::into_bytes),
+            Format::Png => png::render(&scene),
+        }
+        .map_err(|cause| Error::write(destination.path(), cause))?;
+        destination.write(&bytes).map(Some)
+    }
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::figure::{Extent, Figure, Palette, Panel, Shade, Stack};
 use super::thin::COLUMNS;
-use crate::measure::{Episode, Outcome, Side};
+use crate::measure::{Episode, Outcome};
 
 /// More episodes than this run together across a panel.
 const CROWD: usize = 120;
@@ -43,16 +43,13 @@ pub(super) struct Rivalry<'a> {
 
 impl<'a> Rivalry<'a> {
     pub fn of(outcome: &'a Outcome) -> Option<Self> {
-        let series = outcome.series.iter().find(|series| series.axis == "episode")?;
-        let (_, unit, durations) = series.columns.iter().find(|(name, ..)| name == "duration")?;
-        let episode = |((&onset, &duration), &side): ((&f64, &f64), &f64)| Episode {
-            onset,
-            duration,
-            side: if side == 0.0 { Side::Left } else { Side::Right },
-        };
-        let rows = series.column("onset")?.iter().zip(durations).zip(series.column("side")?);
         let names = [outcome.text("left")?, outcome.text("right")?];
-        Some(Self { measure: &outcome.name, names, unit, episodes: rows.map(episode).collect() })
+        Some(Self {
+            measure: &outcome.name,
+            names,
+            unit: outcome.unit("mean"),
+            episodes: outcome.episodes()?,
+        })
     }
 
     pub fn is_a_blur(&self) -> bool {

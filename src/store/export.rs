@@ -80,7 +80,7 @@ fn export_csv(result: &ResultFile, first: &Path) -> Result<Vec<Destination>> {
     let mut written = Vec::new();
     let mut add = |name: &str, write: &dyn Fn(&mut CsvFile, &Path) -> Result<()>| {
         let destination = if written.is_empty() {
-            Destination::replacing(first, &[result.path().to_owned()])?
+            Destination::replacing(first, &result.protected(first))?
         } else {
             let [stem, extension] =
                 [first.file_stem(), first.extension()].map(|part| part.unwrap_or_default().to_string_lossy());
@@ -142,6 +142,42 @@ fn tensors_csv(tensors: &[Tensor], file: &mut CsvFile) -> csv::Result<()> {
         )?;
     }
     Ok(writer.flush()?)
+}
+
+/// A row for each list of outcomes, and a column for each field that any of them has.
+pub(crate) fn export_measures(
+    rows: &[Vec<crate::measure::Outcome>],
+    destination: Destination,
+) -> Result<PathBuf> {
+    use crate::measure::Reading;
+    let (mut headings, mut table) = (Vec::<String>::new(), Vec::new());
+    for outcomes in rows {
+        let mut row = Vec::new();
+        for (outcome, (field, reading)) in
+            outcomes.iter().flat_map(|outcome| outcome.fields.iter().map(move |field| (outcome, field)))
+        {
+            let name =
+                if outcome.name.is_empty() { field.clone() } else { format!("{}.{field}", outcome.name) };
+            let heading = guarded(&match outcome.unit(field) {
+                "" => name,
+                unit => format!("{name} [{unit}]"),
+            });
+            let place = headings.iter().position(|known| *known == heading).unwrap_or(headings.len());
+            headings.extend((place == headings.len()).then_some(heading));
+            row.resize(row.len().max(place + 1), String::new());
+            row[place] = match reading {
+                Reading::Number { value, .. } if !value.is_nan() => value.to_string(),
+                Reading::Text(text) if text.parse::<f64>().is_err() => guarded(text),
+                other => other.to_string(),
+            };
+        }
+        table.push(row);
+    }
+    table.iter_mut().for_each(|row| row.resize(headings.len(), String::new()));
+    let lines = [headings].into_iter().chain(table).map(|row| Ok([cells(row)?, vec![b'\n']].concat()));
+    let lines =
+        lines.collect::<io::Result<Vec<_>>>().map_err(|cause| Error::write(destination.path(), cause))?;
+    destination.write(&lines.concat())
 }
 
 /// A line of texts, quoted as they need to be, without its end.

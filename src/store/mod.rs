@@ -19,6 +19,7 @@ mod writer;
 
 pub use array::Array;
 pub(crate) use destination::{Destination, extension};
+pub(crate) use export::export_measures;
 pub(crate) use foreign::read_matrix;
 pub use grid::{Field, Grid, GridLayout};
 pub(crate) use layout::Section;

@@ -28,6 +28,7 @@ pub struct ResultFile {
     seed: u64,
     model: String,
     notes: Vec<String>,
+    inputs: Vec<String>,
     /// Those of each section.
     outcomes: [Vec<Outcome>; Section::GROUPS.len()],
     grid: Option<Grid>,
@@ -69,6 +70,8 @@ impl ResultFile {
             _ => Err(FOREIGN),
         };
         let text = |name| root.text(name).map(str::to_owned).ok_or(FOREIGN);
+        let texts =
+            |name| if let Some(Value::Texts(texts)) = root.get(name) { texts.clone() } else { Vec::new() };
         let version = count("format_version")?;
         if version > FORMAT_VERSION {
             let newer =
@@ -84,7 +87,8 @@ impl ResultFile {
             command: text("command")?,
             seed: count("seed")?,
             model: source.text("model")?,
-            notes: if let Some(Value::Texts(notes)) = root.get("notes") { notes.clone() } else { Vec::new() },
+            notes: texts("notes"),
+            inputs: texts("inputs"),
             outcomes: Default::default(),
             grid: None,
             source: source.clone(),
@@ -115,6 +119,11 @@ impl ResultFile {
     /// Where it was read from.
     pub fn path(&self) -> &Path {
         &self.path
+    }
+
+    /// The files that an export to `target` may not replace: this one, and any there that is named like one of its inputs.
+    pub(super) fn protected(&self, target: &Path) -> Vec<PathBuf> {
+        self.inputs.iter().map(|name| target.with_file_name(name)).chain([self.path.to_path_buf()]).collect()
     }
 
     /// How the run ended.

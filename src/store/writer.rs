@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 use crate::measure::Outcome;
 
 /// What a result says of the run that made it.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Header<'a> {
     pub command: &'a str,
     pub seed: u64,
@@ -21,6 +21,8 @@ pub(crate) struct Header<'a> {
     /// The model as run, in RON.
     pub model: &'a str,
     pub compress: bool,
+    /// The names of the files that the model was read from, without their folders.
+    pub inputs: Vec<String>,
 }
 
 pub(crate) type ResultWriter = Writer<chosen::File>;
@@ -52,6 +54,9 @@ impl<S: Sink> Writer<S> {
             sink.annotate(ROOT, "command", &Value::text(header.command))?;
             sink.annotate(ROOT, "seed", &Value::Count(header.seed))?;
             sink.annotate(ROOT, "title", &Value::text(header.title))?;
+            if !header.inputs.is_empty() {
+                sink.annotate(ROOT, "inputs", &Value::Texts(header.inputs.clone()))?;
+            }
             sink.text("model", &storable(header.model))?;
             Ok(sink)
         };

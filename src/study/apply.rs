@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::formats::{picture, table};
 use crate::learn::{self, Matrix, Network, Picture, Recipe, Task};
 use crate::measure::{Outcome, Tensor, greatest};
-use crate::model::Model;
+use crate::model::{Model, Rows};
 use crate::store::{ResultFile, Section, Status, extension};
 
 /// What [`ResultFile::apply`] found.
@@ -46,18 +46,32 @@ pub(super) fn trained(result: &ResultFile) -> Result<(Model, Recipe, Network)> {
     Ok((model, recipe, network))
 }
 
-fn answer_table(network: &Network, task: &Task, input: &Path) -> Result<Outcome> {
-    let rows = table::read(input, &[], None).map_err(Error::input)?;
-    let (count, inputs) = (rows.iter().len(), task.inputs());
-    if ![inputs, task.columns()].contains(&rows.width) {
-        return Err(Error::input(format!(
-            "{} has {} columns, but the network has {inputs} inputs",
-            input.display(),
-            rows.width
-        )));
+/// The column of each input: by name if the table has any of the names that the network was trained with.
+fn columns_of(rows: &Rows, task: &Task, names: &[&str]) -> Result<Vec<usize>, String> {
+    let place = |name: &&str| rows.headings.iter().position(|heading| heading == name);
+    let are_distinct = names.iter().enumerate().all(|(at, name)| !names[..at].contains(name));
+    if are_distinct && rows.headings != names && names.iter().any(|name| place(name).is_some()) {
+        return names
+            .iter()
+            .map(|name| {
+                place(name)
+                    .ok_or_else(|| format!("has no column `{name}`, which the network was trained with"))
+            })
+            .collect();
     }
-    let answers = network
-        .answer(&Matrix::from_fn(inputs, count, |input, row| rows.numbers[row * rows.width + input] as f32));
+    let fits = [task.inputs(), task.columns()].contains(&rows.width);
+    fits.then(|| (0..task.inputs()).collect())
+        .ok_or_else(|| format!("has {} columns, but the network has {} inputs", rows.width, task.inputs()))
+}
+
+fn answer_table(network: &Network, task: &Task, input: &Path, names: &[&str]) -> Result<Outcome> {
+    let rows = table::read(input, &[], None).map_err(Error::input)?;
+    let columns = columns_of(&rows, task, names)
+        .map_err(|problem| Error::input(format!("{} {problem}", input.display())))?;
+    let count = rows.iter().len();
+    let answers = network.answer(&Matrix::from_fn(columns.len(), count, |input, row| {
+        rows.numbers[row * rows.width + columns[input]] as f32
+    }));
     let outputs =
         Tensor::new("outputs", (0..count).flat_map(|row| answers.values(row))).counting("row", count);
     let outcome = Outcome::new("outputs");
@@ -86,7 +100,10 @@ impl ResultFile {
         model.files.insert(0, table::file_of(input).into());
         let mut writer = output::open(&model, options)?;
         let answer = match (&recipe.task, extension(input) == "png", pixels_per_degree.unwrap_or(40.0)) {
-            (task, false, _) if pixels_per_degree.is_none() => answer_table(&network, task, input)?,
+            (task, false, _) if pixels_per_degree.is_none() => {
+                let names = self.weights()[0].text("inputs").into_iter().flat_map(|names| names.split(','));
+                answer_table(&network, task, input, &names.collect::<Vec<_>>())?
+            }
             (Task::Shading(shading), true, scale @ 1.0..=1e5) if shading.peaks > 1 => {
                 let (width, pixels) = picture::read(input)?;
                 RunOptions::pool(options.threads())?
@@ -97,7 +114,8 @@ impl ResultFile {
                     "a picture needs a network that has learnt `Shading` with several `peaks`, as `shading_multiscale` does",
                 ));
             }
-            _ => return Err(Error::input("only a .png has pixels per degree, from 1 to 100000")),
+            (_, true, _) => return Err(Error::input("a degree has from 1 to 100000 pixels")),
+            _ => return Err(Error::input("only a .png has pixels per degree")),
         };
         writer
             .iter_mut()

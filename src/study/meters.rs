@@ -5,7 +5,7 @@ use crate::curve::{Curve, Piece};
 use crate::error::Mistake;
 use crate::expr::{Unit, Variable};
 use crate::measure::{
-    Direction, Dominance, Find, Input, Interval, MeanRate, Meter, Moment, Nth, Outcome, Statistic,
+    Direction, Dominance, Find, Input, Interval, MeanRate, Meter, Moment, Nth, Outcome, Samples, Statistic,
     StatisticKind, Waveform, When, Window, weights,
 };
 use crate::model::netlist::{Entry, Netlist, Resolved, Signal};
@@ -208,6 +208,12 @@ impl Builder<'_> {
             }
             Kind::Waveform => return Box::new(Waveform::new(signal(), window(), measure.optional("level"))),
             Kind::Rate => return Box::new(MeanRate::new(self.input(measure, "of"), window())),
+            Kind::Samples => {
+                return Box::new(Samples::new(
+                    signal(),
+                    measure.rows("at").map(|rows| rows.numbers.clone()).unwrap_or_default(),
+                ));
+            }
             Kind::When => return Box::new(When::new(self.moment(measure, "moment"))),
             Kind::Find => return Box::new(Find::new(signal(), self.moment(measure, "moment"))),
             Kind::Slope => return Box::new(Find::slope(signal(), self.moment(measure, "moment"))),

@@ -12,10 +12,7 @@ use crate::store::{Destination, Header, ResultFile, ResultWriter, Status, extens
 /// Also finds out, before any work is done, whether the figure can be written.
 pub(super) fn open(model: &Model, options: &RunOptions) -> Result<Option<ResultWriter>> {
     let stem = model.files.first().and_then(|file| file.file_stem()).unwrap_or("model".as_ref());
-    if let Some(figure) = &options.figure {
-        plot::Format::of(figure)?;
-        Destination::replacing(figure, &model.files)?;
-    }
+    plot::FigureFile::new(options.figure.as_deref(), &model.files)?;
     let is_of_another_kind = |file: &Path| {
         Format::of(file).is_some()
             || plot::Format::of(file).is_ok()
@@ -42,6 +39,11 @@ pub(super) fn open(model: &Model, options: &RunOptions) -> Result<Option<ResultW
         title: &model.title,
         model: text,
         compress: options.compress,
+        inputs: model
+            .files
+            .iter()
+            .filter_map(|file| Some(file.file_name()?.to_string_lossy().into_owned()))
+            .collect(),
     };
     ResultWriter::create(destination, &header).map(Some)
 }

@@ -22,6 +22,15 @@ fn plane(result: &ResultFile, signals: [&str; 2]) -> Option<Plane> {
 ///
 /// If both are states of a continuous model, it adds their nullclines, the equilibria and the direction of the flow.
 pub fn plot_phase_plane(result: &ResultFile, path: &Path, signals: [&str; 2]) -> Result<Vec<PathBuf>> {
+    let stored = result.table("traces").map_or(&[][..], |table| &table.layout().signals);
+    let spelt = |name| {
+        stored
+            .iter()
+            .map(|signal| &*signal.name)
+            .filter(|own| own.eq_ignore_ascii_case(name))
+            .min_by_key(|own| *own != name)
+    };
+    let signals = signals.map(|name| spelt(name).unwrap_or(name));
     let mut plane = plane(result, signals);
     let is_reduced = plane.as_mut().is_some_and(Plane::is_reduced);
     let mut velocity = |point| plane.as_mut()?.velocity(point);

@@ -42,13 +42,15 @@ pub(super) fn run(session: &mut Session, recipe: &Recipe) -> Result<()> {
             "the network answers no better than a constant would; try more `presentations` or another `rate`";
         session.findings.notes.push(note.into());
     }
+    session.findings.notes.extend(recipe.task.caveat());
     session.findings.outcomes = found.measures.into_iter().map(Some).collect();
     (session.synapses, session.statistics.steps) = (recipe.weight_count() as u64, trainer.presented as u64);
     if let Some(writer) = &mut session.writer {
-        writer.write_outcomes(
-            Section::Weights,
-            &trainer.network.layers.iter().map(Layer::outcome).collect::<Vec<_>>(),
-        )?;
+        let mut layers: Vec<_> = trainer.network.layers.iter().map(Layer::outcome).collect();
+        if !recipe.task.headings().is_empty() {
+            layers[0] = layers[0].clone().with_text("inputs", &recipe.task.headings().join(","));
+        }
+        writer.write_outcomes(Section::Weights, &layers)?;
         writer.write_outcomes(Section::Probes, &found.probes)?;
     }
     session.set_up = started.elapsed().saturating_sub(trainer.time);

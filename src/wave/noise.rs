@@ -5,7 +5,9 @@
 //!
 //! `(a + b) / (2 cosh(h / τ)) + sqrt(tanh(h / τ)) z`
 //!
-//! where the standard normal `z` is keyed by the sample's index. This is exact, keeps no state, and costs the same at any time.
+//! where the standard normal `z` is keyed by the sample's index. This is exact, and gives the same samples in any order.
+
+use std::sync::{Arc, Mutex, PoisonError};
 
 use libm::{cosh, tanh};
 use rand::RngExt;
@@ -32,6 +34,9 @@ pub(crate) struct Noise {
     step: f64,
     /// For `h` of 1, 2, 4 and more steps: the factors of `a + b` and of `z`.
     halvings: Vec<(f64, f64)>,
+    /// The index last asked for, and the samples at the ends of each stretch around it, from the shortest. The next
+    /// index shares most of them.
+    last: Arc<Mutex<(u64, Vec<[f64; 2]>)>>,
     /// Where the grid was stated.
     span: Span,
 }
@@ -66,7 +71,7 @@ impl Noise {
             .take_while(|distance| *distance < MEMORY)
             .map(|distance| (0.5 / cosh(distance), tanh(distance).sqrt()))
             .collect();
-        Self { key, mean: 0.0, deviation: 1.0, step, halvings, span }
+        Self { key, mean: 0.0, deviation: 1.0, step, halvings, last: Arc::default(), span }
     }
 
     pub(super) fn check_duration(&self, duration: f64) -> Result<(), Mistake> {
@@ -83,19 +88,22 @@ impl Noise {
     /// The samples at `index` and after it.
     fn pair(&self, index: u64) -> [f64; 2] {
         let normal = |index: u64| -> f64 { self.key.at(index).generator().sample(StandardNormal) };
-        let width = 1 << self.halvings.len();
-        let mut start = index - index % width;
-        let mut ends = [normal(start), normal(start + width)];
-        for (level, (pull, spread)) in self.halvings.iter().enumerate().rev() {
-            let middle = start + (1 << level);
-            let sample = pull * (ends[0] + ends[1]) + spread * normal(middle);
-            if index < middle {
-                ends[1] = sample;
-            } else {
-                (start, ends[0]) = (middle, sample);
-            }
+        let (top, mut last) = (self.halvings.len(), self.last.lock().unwrap_or_else(PoisonError::into_inner));
+        let (earlier, ends) = &mut *last;
+        // From this level up, the stretches around `index` are those around the last one.
+        let shared =
+            if ends.is_empty() { top + 1 } else { (u64::BITS - (index ^ *earlier).leading_zeros()) as usize };
+        if shared > top {
+            let start = index >> top << top;
+            *ends = vec![[normal(start), normal(start + (1 << top))]; top + 1];
         }
-        ends.map(|sample| self.mean + self.deviation * sample)
+        for (level, (pull, spread)) in self.halvings.iter().enumerate().take(shared).rev() {
+            let ([from, to], middle) = (ends[level + 1], (index >> level | 1) << level);
+            let sample = pull * (from + to) + spread * normal(middle);
+            ends[level] = if index < middle { [from, sample] } else { [sample, to] };
+        }
+        *earlier = index;
+        ends[0].map(|sample| self.mean + self.deviation * sample)
     }
 
     /// Before time zero it holds its first sample.

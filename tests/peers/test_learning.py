@@ -78,3 +78,15 @@ def test_examples_come_from_hdf5_and_numpy_gets_the_same_answers_from_the_weight
     activity = np.tanh(inputs.reshape(600, 4) @ hidden["weights"].values.T + hidden["biases"].values)
     sums = activity @ output["weights"].values.T + output["biases"].values
     np.testing.assert_allclose(applied["outputs"], 1 / (1 + np.exp(-sums)), atol=1e-5)
+
+
+@pytest.mark.parametrize("kind", ["i8", "u1", "f4", "?"])
+def test_examples_of_any_numeric_type(tmp_path, kind):
+    inputs = np.random.default_rng(1).integers(0, 2, (200, 3))
+    with h5py.File(tmp_path / "data.h5", "w") as file:
+        file["x"], file["y"] = inputs.astype(kind), inputs[:, 1].astype(kind)
+    (tmp_path / "model.ron").write_text(
+        """Model(train: (task: Examples(rows: "data.h5/x", targets: "data.h5/y", classes: true),
+        layers: [(unit: "logistic")], rule: Adam(rate: 0.1), presentations: 5000))"""
+    )
+    assert astable("train", tmp_path / "model.ron", "-o", tmp_path / "out.h5")["measures"]["test"]["accuracy"] == 1

@@ -146,3 +146,12 @@ fn a_model_on_a_clock_or_a_list_of_values_is_refused() {
         assert!(error.contains(words), "{error}");
     }
 }
+
+#[test]
+fn an_angle_has_its_equilibria_once() {
+    let adler = file("adler.ode", "par w=0\nx'=w-sin(x)\ndone\n");
+    assert_points(&follow(&adler, &["w=-2..2"]), &[("fold", -1.0), ("fold", 1.0)], 1e-8);
+    let pendulum = follow(&file("pendulum.ode", "par i=0\nx'=y\ny'=i-0.5*y-sin(x)\ndone\n"), &["i=0..2"]);
+    assert_points(&pendulum, &[("fold", 1.0)], 1e-8);
+    assert_eq!(pendulum.branches.len(), 1);
+}

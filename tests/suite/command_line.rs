@@ -1,59 +1,11 @@
 //! The command as users and scripts call it.
 
-use std::fs;
 use std::process::Command;
 
 use astable::{ResultFile, Status};
-use serde_json::Value;
 
 use crate::common::assert_near;
-
-/// A folder that holds `astable.ron`.
-struct Folder(tempfile::TempDir);
-
-impl Folder {
-    fn new() -> Self {
-        let folder = Self(tempfile::tempdir().unwrap());
-        folder.call("new astable", 0);
-        folder
-    }
-
-    fn command(&self, arguments: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_astable"));
-        command.args(arguments.split(' ')).current_dir(self.0.path());
-        command
-    }
-
-    /// Gives what it printed, on standard error if it is expected to fail.
-    #[track_caller]
-    fn call(&self, arguments: &str, code: i32) -> String {
-        let output = self.command(arguments).output().unwrap();
-        assert_eq!(
-            output.status.code(),
-            Some(code),
-            "{arguments}: {}",
-            String::from_utf8_lossy(&output.stderr)
-        );
-        String::from_utf8(if code == 0 { output.stdout } else { output.stderr }).unwrap()
-    }
-
-    fn json(&self, arguments: &str) -> Value {
-        serde_json::from_str(&self.call(&format!("{arguments} --json"), 0)).unwrap()
-    }
-
-    fn read(&self, name: &str) -> Vec<u8> {
-        fs::read(self.0.path().join(name)).unwrap()
-    }
-
-    fn files(&self) -> Vec<String> {
-        let mut names: Vec<_> = fs::read_dir(&self.0)
-            .unwrap()
-            .map(|entry| entry.unwrap().file_name().into_string().unwrap())
-            .collect();
-        names.sort();
-        names
-    }
-}
+use crate::folder::Folder;
 
 #[test]
 fn a_run_prints_stores_and_draws_and_never_replaces_a_result_unasked() {
@@ -171,4 +123,21 @@ fn an_interrupted_run_keeps_what_it_has() {
         ResultFile::open(folder.0.path().join("out.partial.h5")).unwrap().status(),
         Status::Interrupted
     );
+}
+
+#[test]
+fn a_trained_network_knows_its_columns_and_spares_its_table() {
+    let folder = Folder::new();
+    let rows: String = (0..40).map(|row| format!("{},{},{}\n", row % 2, row % 3, row % 2)).collect();
+    folder.write("first.csv", format!("a,b,class\n{rows}"));
+    folder.write(
+        "first.ron",
+        r#"Model(train: (task: Examples(rows: "first.csv", classes: true), layers: [(unit: "logistic")], rule: Adam(rate: 0.1), presentations: 5000))"#,
+    );
+    folder.call("train first.ron", 0);
+    assert!(folder.call("convert first.h5 first.csv", 2).contains("would replace the input"));
+    folder.write("new.csv", "B,A\n0,1\n1,0\n");
+    assert_eq!(folder.json("apply first.h5 new.csv")["class"], serde_json::json!([1.0, 0.0]));
+    folder.write("new.csv", "b,c\n0,1\n");
+    assert!(folder.call("apply first.h5 new.csv", 2).contains("no column `a`"));
 }

@@ -195,3 +195,10 @@ fn one_parameter_gives_lines_and_two_a_map_of_regimes() {
     let map = draw(&["coupling=0..4:8", "contrast_right=0.5..2:7"]);
     assert!(map.contains("<image") && map.contains("alternation") && map.contains("contrast_right"));
 }
+
+#[test]
+fn a_cycle_too_slow_for_the_run_is_not_taken_for_rest() {
+    let model = crate::common::file("vdp.ode", "par mu=1\ninit x=2\nx'=y\ny'=mu*(1-x^2)*y-x\ndone\n");
+    let swept = model.sweep(&Sweep::over(["mu=0.1..3:5"]), &RunOptions::default()).unwrap();
+    assert!(swept.transitions.is_empty() && swept.notes.concat().contains("too short"));
+}

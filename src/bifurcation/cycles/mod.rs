@@ -88,7 +88,11 @@ fn at_hopf(hopf: &Sample, neighbour: &Sample) -> Sample {
 /// that is clear of it.
 fn settle_stability(samples: &mut [Sample]) {
     let hopf = samples[0].place[0];
-    if let Some(clear) = samples.iter().position(|sample| (sample.place[0] - hopf).abs() > LEAST_RETREAT) {
+    let is_telling = |sample: &Sample| {
+        sample.spectrum.iter().all(|multiplier| (multiplier.modulus_squared() - 1.0).abs() > 0.02)
+    };
+    let is_clear = |sample: &Sample| (sample.place[0] - hopf).abs() > LEAST_RETREAT || is_telling(sample);
+    if let Some(clear) = samples.iter().skip(1).position(is_clear).map(|place| place + 1) {
         let unstable = samples[clear].unstable;
         samples[..clear].iter_mut().for_each(|sample| sample.unstable = unstable);
     }

@@ -100,6 +100,8 @@ impl Path for Equilibria {
     }
 
     fn ending(&mut self, dynamics: &Dynamics, station: &Station, _: &[Sample]) -> Option<Ending> {
-        unbounded(dynamics, &station.sample)
+        let has_turned =
+            station.at.iter().zip(&dynamics.turns).any(|(angle, turn)| angle.abs() > 0.501 * turn);
+        unbounded(dynamics, &station.sample).or(has_turned.then_some(Ending::Turn))
     }
 }

@@ -32,7 +32,9 @@ fn seek(dynamics: &mut Dynamics, start: f64, guess: Option<&DVector<f64>>) -> Op
         }
     }
     .ok()?;
-    Some(Seed { place, state })
+    dynamics.unwind(&mut state);
+    dynamics.levels.clone_from(&state);
+    dynamics.is_root(place, &dynamics.unknowns_of(&state)).then_some(Seed { place, state })
 }
 
 pub(in crate::bifurcation) fn cold_seeds(dynamics: &mut Dynamics, starts: &[f64]) -> Vec<Seed> {

@@ -1,5 +1,6 @@
 //! The native model format.
 
+pub(crate) mod comparison;
 mod network;
 mod read;
 mod rows;

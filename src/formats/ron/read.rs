@@ -124,7 +124,7 @@ impl<'a> Reader<'a> {
         text[offset(error.span.start)..offset(error.span.end).max(offset(error.span.start))].trim_start()
     }
 
-    fn syntax_mistake(&self, text: &str, error: &SpannedError) -> Mistake {
+    pub fn syntax_mistake(&self, text: &str, error: &SpannedError) -> Mistake {
         let part = Self::culprit(text, error);
         let mistake = Mistake::new(self.span(part), format!("this is not valid RON: {}", error.code));
         if text[offset_in(text, part)..]

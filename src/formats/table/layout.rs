@@ -7,10 +7,13 @@ use crate::formats::cell;
 use crate::model::schema::{Measured, RowColumn};
 
 /// The most lines of text above the data.
-const PREAMBLE_LIMIT: usize = 1000;
+pub(super) const PREAMBLE_LIMIT: usize = 1000;
 
 /// Units that headings spell out.
-const WORDS: [(&str, &str); 9] = [
+const WORDS: [(&str, &str); 12] = [
+    ("second", "s"),
+    ("volt", "V"),
+    ("ampere", "A"),
     ("seconds", "s"),
     ("secs", "s"),
     ("milliseconds", "ms"),
@@ -32,6 +35,8 @@ pub(super) struct Layout {
     pub unit: Option<Unit>,
     /// The position of a column that tells populations apart.
     pub population: Option<usize>,
+    /// Those of a matrix.
+    pub headings: Vec<String>,
 }
 
 pub(super) struct Source {
@@ -41,15 +46,22 @@ pub(super) struct Source {
     pub decade: i32,
 }
 
-struct Heading<'a> {
-    text: &'a str,
-    /// In lower case, without spaces or punctuation.
-    name: String,
-    unit: &'a str,
+pub(super) struct Heading<'a> {
+    pub text: &'a str,
+    /// Without the unit.
+    pub label: &'a str,
+    /// The [`essence`] of the label.
+    pub name: String,
+    pub unit: &'a str,
+}
+
+/// In lower case, without spaces or punctuation.
+pub(super) fn essence(text: &str) -> String {
+    text.to_lowercase().chars().filter(|letter| letter.is_alphanumeric()).collect()
 }
 
 /// One of a unit, as a quantity. A prefix alone is no unit, since headings often end in a single letter.
-fn one_of(unit: &str) -> Option<String> {
+pub(super) fn one_of(unit: &str) -> Option<String> {
     let symbol =
         WORDS.iter().find(|(word, _)| unit.eq_ignore_ascii_case(word)).map_or(unit, |(_, symbol)| symbol);
     let one = format!("1 {symbol}");
@@ -59,27 +71,23 @@ fn one_of(unit: &str) -> Option<String> {
 
 impl<'a> Heading<'a> {
     /// Reads `time [ms]`, `time (ms)`, `time_ms`, `time/ms` and `time in ms`. The `(a)` of `v(a)` is no unit.
-    fn new(text: &'a str) -> Self {
+    pub fn new(text: &'a str) -> Self {
         let is_unit = |unit| one_of(unit).is_some();
         let within = |open, close| text.strip_suffix(close)?.rsplit_once(open);
         let (name, unit) = within('[', ']')
             .or(within('(', ')').filter(|(name, unit)| is_unit(unit) || !["v", "i", "V", "I"].contains(name)))
             .or(text.rsplit_once(['_', '/', ' ']).filter(|(_, unit)| is_unit(unit)))
             .unwrap_or((text, ""));
-        let name = name.trim_end().trim_end_matches(" in").to_lowercase();
-        Self {
-            text,
-            name: name.chars().filter(|letter| letter.is_alphanumeric()).collect(),
-            unit: unit.trim(),
-        }
+        let label = name.trim_end().trim_end_matches(" in");
+        Self { text, label, name: essence(label), unit: unit.trim() }
     }
 
     /// As data frames head their row numbers.
-    fn is_index(&self) -> bool {
+    pub fn is_index(&self) -> bool {
         ["", "unnamed0", "index", "row"].contains(&&*self.name)
     }
 
-    fn decade(
+    pub fn decade(
         &self,
         column: &RowColumn,
         level: Option<Unit>,
@@ -137,13 +145,13 @@ fn is_numbering(cells: &[&str]) -> bool {
         && cells[1..].iter().zip(0..).all(|(cell, index)| cell.parse() == Ok(index))
 }
 
-fn has_numbers(record: &Record) -> bool {
+pub(super) fn has_numbers(record: &Record) -> bool {
     let cells = record.cells();
     cells.iter().any(|cell| starts_like_a_number(cell) || cell.parse::<f64>().is_ok())
         && !is_numbering(&cells)
 }
 
-fn is_all_numbers(record: &Record) -> bool {
+pub(super) fn is_all_numbers(record: &Record) -> bool {
     has_numbers(record) && record.cells().iter().all(|cell| cell.is_empty() || starts_like_a_number(cell))
 }
 
@@ -192,7 +200,7 @@ impl Layout {
         };
         let sources =
             if columns.is_empty() { &entries } else { columns }.iter().zip(first..).map(source).collect();
-        Ok(Self { skipped: 0, width, sources, unit: None, population: None })
+        Ok(Self { skipped: 0, width, sources, unit: None, population: None, headings: Vec::new() })
     }
 
     fn headed(header: &Record, columns: &[RowColumn], level: Option<Unit>) -> Result<Self, String> {
@@ -206,6 +214,13 @@ impl Layout {
         } else {
             Self::by_name(&headings, columns)?
         };
+        if columns.is_empty() && !is_numbering(&header.cells()) {
+            layout.headings = layout
+                .sources
+                .iter()
+                .filter_map(|source| Some(essence(headings[source.position?].text)))
+                .collect();
+        }
         let mut units = Vec::new();
         for source in &mut layout.sources {
             let mut free = None;
@@ -255,6 +270,7 @@ impl Layout {
             sources: columns.iter().zip(positions).map(source).collect(),
             unit: None,
             population: spare.into_iter().find(|at| headings[*at].name == "population"),
+            headings: Vec::new(),
         })
     }
 }

@@ -1,6 +1,7 @@
 //! Text to records of cells: comments and empty lines dropped, and the separator found.
 
 use super::Problem;
+use crate::formats::cell;
 
 const SPREADSHEET_ERRORS: [&str; 8] =
     ["#N/A", "#VALUE!", "#DIV/0!", "#REF!", "#NUM!", "#NAME?", "#NULL!", "#####"];
@@ -26,6 +27,17 @@ impl Record {
         let mut cells: Vec<&str> = self.cells.iter().map(|cell| cell.trim_matches(is_padding)).collect();
         cells.truncate(cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1));
         cells
+    }
+
+    /// `filled` is the number of its [`cells`](Self::cells).
+    pub fn check_width(&self, filled: usize, width: usize) -> Result<(), Problem> {
+        if self.cells.len() < width || filled > width {
+            return Err((
+                self.line,
+                format!("this row has {}, but the table has {width} columns", cell::count(filled)),
+            ));
+        }
+        Ok(())
     }
 }
 

@@ -2,6 +2,7 @@
 //!
 //! Only empty lines, comments and text above the data are passed over. Whatever else is in doubt is an error.
 
+mod frame;
 mod layout;
 mod lines;
 mod number;
@@ -10,12 +11,12 @@ mod tests;
 
 use std::path::Path;
 
-use super::{cell, read_bytes};
-use crate::error::Error;
+use super::{cell, read_text};
 use crate::expr::Unit;
 use crate::model::Rows;
 use crate::model::schema::RowColumn;
 use crate::store::{ResultFile, read_matrix};
+pub(crate) use frame::{Frame, Label, Labels};
 use layout::Layout;
 use lines::Lines;
 use number::Numbers;
@@ -28,8 +29,7 @@ pub(crate) fn read(path: &Path, columns: &[RowColumn], level: Option<Unit>) -> R
     if ResultFile::is_named_like_one(file_of(path)) {
         return dataset(path, columns).map_err(|problem| format!("{}: {problem}", path.display()));
     }
-    let bytes = read_bytes(path).map_err(|cause| Error::read(path, cause).to_string())?;
-    parse(&encoding_rs::UTF_8.decode(&bytes).0, columns, level)
+    parse(&read_text(path).map_err(|error| error.to_string())?, columns, level)
         .map_err(|(line, problem)| format!("{}, line {line}: {problem}", path.display()))
 }
 
@@ -61,14 +61,7 @@ fn parse(text: &str, columns: &[RowColumn], level: Option<Unit>) -> Result<Rows,
     for record in lines.records().skip(layout.skipped) {
         let record = record?;
         let (line, cells) = (record.line, record.cells());
-        if record.cells.len() < layout.width || cells.len() > layout.width {
-            let problem = format!(
-                "this row has {}, but the table has {} columns",
-                cell::count(cells.len()),
-                layout.width
-            );
-            return Err((line, problem));
-        }
+        record.check_width(cells.len(), layout.width)?;
         if let Some(name) = layout.population.and_then(|position| cells.get(position))
             && population.get_or_insert_with(|| name.to_string()) != name
         {
@@ -80,6 +73,13 @@ fn parse(text: &str, columns: &[RowColumn], level: Option<Unit>) -> Result<Rows,
         for source in &layout.sources {
             let text = source.position.and_then(|position| cells.get(position)).copied().unwrap_or("");
             let placed = |problem: String| match source.position.filter(|_| columns.is_empty()) {
+                Some(position)
+                    if position + 1 == layout.width
+                        && text.starts_with(char::is_alphabetic)
+                        && rows.numbers.len() < layout.width =>
+                {
+                    format!("in the last column, {problem}; classes are given as whole numbers")
+                }
                 Some(position) => {
                     format!("in column {}, {}", position + 1, problem.replace("`entry`", "the cell"))
                 }
@@ -91,5 +91,5 @@ fn parse(text: &str, columns: &[RowColumn], level: Option<Unit>) -> Result<Rows,
     if rows.numbers.is_empty() {
         return Err((text.lines().count(), "the file has no rows of numbers".into()));
     }
-    numbers.finish().map(|unit| Rows { unit, ..rows })
+    numbers.finish().map(|unit| Rows { unit, headings: layout.headings, ..rows })
 }

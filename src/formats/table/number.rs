@@ -5,8 +5,10 @@ use super::layout::Source;
 use crate::expr::{Digits, Unit};
 use crate::formats::cell;
 
-/// How programs write a value that is not there.
-const MISSING: [&str; 5] = ["", "nan", "na", "null", "none"];
+/// Whether this is how programs write a value that is not there.
+pub(super) fn is_missing(text: &str) -> bool {
+    ["", "nan", "na", "null", "none"].iter().any(|word| text.eq_ignore_ascii_case(word))
+}
 
 pub(super) struct Numbers {
     level: Option<Unit>,
@@ -42,7 +44,7 @@ impl Numbers {
 
     pub fn read(&mut self, text: &str, source: &Source, line: usize) -> Result<f64, String> {
         let column = &source.column;
-        if MISSING.iter().any(|word| text.eq_ignore_ascii_case(word)) {
+        if is_missing(text) {
             return column
                 .default
                 .filter(|_| source.position.is_none())

@@ -131,3 +131,24 @@ impl Table {
         }
     }
 }
+
+impl super::Task {
+    /// Those of the inputs, if the task is a table that had a header.
+    pub fn headings(&self) -> &[String] {
+        if let Self::Table(table) = self {
+            table.rows.headings.get(..table.inputs).unwrap_or_default()
+        } else {
+            &[]
+        }
+    }
+
+    /// What the user should know about a test on very few rows.
+    pub fn caveat(&self) -> Option<String> {
+        const FEW: usize = 5;
+        let Self::Table(table) = self else { return None };
+        let [trained, tested] = table.sizes();
+        (1..FEW).contains(&tested).then(|| {
+            format!("{trained} rows are trained on and {tested} held out; `test: 0` trains on them all")
+        })
+    }
+}

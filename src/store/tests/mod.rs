@@ -31,8 +31,14 @@ pub(crate) struct Run {
 
 impl Run {
     pub fn of(tables: Vec<Content>) -> Self {
-        let header =
-            Header { command: "astable run", seed: u64::MAX, title: "µ", model: "Model()", compress: false };
+        let header = Header {
+            command: "astable run",
+            seed: u64::MAX,
+            title: "µ",
+            model: "Model()",
+            compress: false,
+            inputs: Vec::new(),
+        };
         Self {
             header,
             tables,

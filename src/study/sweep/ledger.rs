@@ -27,13 +27,20 @@ pub(super) struct Row {
     pub carried: Option<Box<Carried>>,
 }
 
-/// That of the first measure that has one, or else whether the first waveform has a period.
+/// That of the first measure that has one, or else what the first waveform does. One that swings widely without
+/// repeating may be a cycle that the run is too short for.
 pub(super) fn regime(run: &Run) -> Option<&'static str> {
+    const SLIGHT: f64 = 0.05;
     if let Some(name) = run.measures.iter().find_map(|outcome| outcome.text("regime")) {
         return REGIMES.into_iter().find(|known| *known == name);
     }
-    let waveform = run.measures.iter().find(|outcome| outcome.get("period").is_some())?;
-    Some(if waveform.number("period").is_some() { "oscillation" } else { "rest" })
+    let waveform = run.measures.iter().find(|outcome| outcome.get("crossings").is_some())?;
+    if waveform.number("period").is_some() {
+        return Some("oscillation");
+    }
+    let size = waveform.number("max")?.abs().max(waveform.number("min")?.abs());
+    (waveform.number("crossings")? == 0.0 || waveform.number("peak_to_peak")? < SLIGHT * size)
+        .then_some("rest")
 }
 
 /// Calls `take` with each number of a run, the two parts of its name, and its unit.
@@ -98,14 +105,14 @@ impl Row {
                 "the model's signals change with the values that are varied; name some in `record`",
             ));
         }
-        Ok(Self {
-            point,
-            values: Ok(values),
-            regime: regime(&run),
-            notes: run.notes,
-            statistics: run.statistics,
-            carried: None,
-        })
+        let (regime, is_waveform) =
+            (regime(&run), run.measures.iter().all(|outcome| outcome.get("regime").is_none()));
+        let is_unclear = regime.is_none()
+            && is_waveform
+            && run.measures.iter().any(|outcome| outcome.get("crossings").is_some());
+        let mut notes = run.notes;
+        notes.extend(is_unclear.then(|| "the run is too short to tell rest from oscillation".into()));
+        Ok(Self { point, values: Ok(values), regime, notes, statistics: run.statistics, carried: None })
     }
 }
 
@@ -123,7 +130,7 @@ pub(super) struct Ledger<'a> {
     /// The first few, each with its place.
     pub failures: Vec<String>,
     /// The first of each kind, with its point and how many there were.
-    notes: Vec<(String, usize, usize)>,
+    notes: Vec<(String, [usize; 2], usize)>,
     pub statistics: Statistics,
 }
 
@@ -187,8 +194,11 @@ impl<'a> Ledger<'a> {
                 .filter(|word| word.len() > 3 && word.bytes().all(|byte| byte.is_ascii_alphabetic()))
         };
         match self.notes.iter().position(|(known, ..)| words(known).eq(words(note))) {
-            Some(known) => self.notes[known].2 += 1,
-            None if self.notes.len() < MOST_NOTES => self.notes.push((note.into(), point, 1)),
+            Some(known) => {
+                let (_, [_, last], count) = &mut self.notes[known];
+                *count += usize::from(std::mem::replace(last, point) != point);
+            }
+            None if self.notes.len() < MOST_NOTES => self.notes.push((note.into(), [point; 2], 1)),
             None => {}
         }
     }
@@ -232,7 +242,7 @@ impl<'a> Ledger<'a> {
         self.layout.fields.last_mut().expect("the reason is the last field").labels =
             std::mem::take(&mut self.reasons);
         writer.iter_mut().try_for_each(|writer| writer.end_grid(&self.layout.fields))?;
-        let tell = |(note, point, count): &(String, usize, usize)| {
+        let tell = |(note, [point, _], count): &(String, [usize; 2], usize)| {
             let others = match count - 1 {
                 0 => String::new(),
                 1 => " and one other point".into(),

@@ -60,36 +60,59 @@ impl Transitions {
 
 impl Transition {
     /// Cuts the gap into parts again and again, as long as the regimes within it can be told.
+    ///
+    /// A long step can knock a carried state out of a regime that short steps would keep. So the far side is tried
+    /// again from the nearest state, and moves on if it no longer differs.
     pub fn refine(&mut self, plan: &Plan, options: &RunOptions) {
-        let Self([from, to]) = self;
-        let parameter = &plan.varied[plan.varied.len() - 1];
-        for _ in 0..if plan.width > 1 { 2 } else { 5 } {
-            let ends = [from.value, to.value];
-            let values: Vec<f64> = (1..=plan.width)
-                .map(|cut| between(ends, cut as f64 / (plan.width + 1) as f64, false))
-                .collect();
-            let mut variants =
-                vec![Variant { model: plan.model_at(from.point), carried: from.carried.clone() }; plan.width];
-            variants
-                .iter_mut()
-                .zip(&values)
-                .for_each(|(variant, value)| parameter.assign(&mut variant.model, *value));
-            for ((run, variant), value) in
-                batch::run(&mut variants, options).into_iter().zip(variants).zip(values)
-            {
-                match run.ok().as_ref().and_then(ledger::regime) {
-                    Some(regime) if regime == from.regime => {
-                        (from.value, from.carried) = (value, variant.carried)
-                    }
-                    Some(regime) if regime == to.regime => {
-                        to.value = value;
-                        break;
-                    }
-                    _ => {}
+        const MOST_MOVES: usize = 8;
+        let (gap, along) = (self.0[1].value - self.0[0].value, plan.along());
+        let (low, high) = (along[0].min(along[along.len() - 1]), along[0].max(along[along.len() - 1]));
+        for _ in 0..MOST_MOVES {
+            for _ in 0..if plan.width > 1 { 2 } else { 5 } {
+                let ends = self.0.each_ref().map(|side| side.value);
+                self.probe(
+                    plan,
+                    options,
+                    (1..=plan.width)
+                        .map(|cut| between(ends, cut as f64 / (plan.width + 1) as f64, false))
+                        .collect(),
+                );
+                if self.0.each_ref().map(|side| side.value) == ends {
+                    break;
                 }
             }
-            if [from.value, to.value] == ends {
+            let far = self.0[1].value;
+            if plan.both_ways && far != if gap > 0.0 { high } else { low } {
+                self.probe(plan, options, vec![far]);
+            }
+            if self.0[0].value != far {
                 return;
+            }
+            self.0[1].value = (far + gap).clamp(low, high);
+        }
+    }
+
+    /// Runs some values within the gap, in order, and narrows it by what they do.
+    fn probe(&mut self, plan: &Plan, options: &RunOptions, values: Vec<f64>) {
+        let (Self([from, to]), parameter) = (self, &plan.varied[plan.varied.len() - 1]);
+        let mut variants =
+            vec![Variant { model: plan.model_at(from.point), carried: from.carried.clone() }; values.len()];
+        variants
+            .iter_mut()
+            .zip(&values)
+            .for_each(|(variant, value)| parameter.assign(&mut variant.model, *value));
+        for ((run, variant), value) in
+            batch::run(&mut variants, options).into_iter().zip(variants).zip(values)
+        {
+            match run.ok().as_ref().and_then(ledger::regime) {
+                Some(regime) if regime == from.regime => {
+                    (from.value, from.carried) = (value, variant.carried)
+                }
+                Some(regime) if regime == to.regime => {
+                    to.value = value;
+                    return;
+                }
+                _ => {}
             }
         }
     }

@@ -157,8 +157,8 @@ fn a_fixed_value_that_is_not_a_number_is_named_unless_it_is_never_chosen() {
 fn a_table_in_doubt_is_one_mistake() {
     let list = joined(r#"from: "input", to: "cells.g_exc", connect: List("table.csv")"#);
     let scaled = list.replace("connect:", r#"weight: "1 nS", connect:"#);
-    let spikes =
-        joined(r#"from: "input", to: "cells.v", weight: "1 mV", connect: AllToAll"#).replace("[(0, 0)]", r#""table.csv""#);
+    let spikes = joined(r#"from: "input", to: "cells.v", weight: "1 mV", connect: AllToAll"#)
+        .replace("[(0, 0)]", r#""table.csv""#);
     let wave = r#"Model(inputs: { "drive": Table("table.csv") }, run: (duration: "1 ms"),
         network: (populations: { "cell": (neuron: "lif_delta", params: { "current": "drive" }) }))"#;
     let folder = tempfile::tempdir().unwrap();

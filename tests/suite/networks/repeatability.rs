@@ -45,9 +45,16 @@ fn threads_recordings_and_other_populations_change_no_bit() {
 
 #[test]
 fn every_bundled_network_repeats_from_its_result() {
-    for Bundled { name, .. } in Bundled::ALL.iter().filter(|bundled| ["network:", "run:"].iter().all(|part| bundled.text.contains(part))) {
+    for Bundled { name, .. } in Bundled::ALL
+        .iter()
+        .filter(|bundled| ["network:", "run:"].iter().all(|part| bundled.text.contains(part)))
+    {
         let mut model = with(name, &[("run.duration", "300 ms")]);
-        model.set("n", "1500").or_else(|_| model.set("coupling", "0.3")).or_else(|_| model.set("image", "3")).unwrap();
+        model
+            .set("n", "1500")
+            .or_else(|_| model.set("coupling", "0.3"))
+            .or_else(|_| model.set("image", "3"))
+            .unwrap();
         let folder = tempfile::tempdir().unwrap();
         let mut options = RunOptions::storing(folder.path().join("first.h5"));
         options.seed = Some(7);

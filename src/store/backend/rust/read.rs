@@ -68,7 +68,18 @@ impl Source for File {
             let values = dataset.read_slice::<Complex64>(&start, &count)?;
             values.into_iter().flat_map(|value| [value.re, value.im]).collect()
         } else {
-            dataset.read_numeric_slice_as(&start, &count)?
+            match dataset.datatype()? {
+                DatatypeMessage::FixedPoint { .. } => dataset
+                    .read_numeric_slice_as::<i64>(&start, &count)?
+                    .into_iter()
+                    .map(|whole| whole as f64)
+                    .collect(),
+                // This is how h5py stores truth values.
+                DatatypeMessage::Enum { .. } => {
+                    dataset.read_slice::<i8>(&start, &count)?.into_iter().map(f64::from).collect()
+                }
+                _ => dataset.read_numeric_slice_as(&start, &count)?,
+            }
         })
     }
 }

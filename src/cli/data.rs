@@ -1,0 +1,60 @@
+//! The flags of every command that reads data.
+
+use std::path::Path;
+
+use astable::{DataOptions, Error, Subject};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Reading data")]
+pub struct DataArguments {
+    /// The column of reports that says what was seen [default: state, percept, side, eye, report or response]
+    #[arg(long, value_name = "COLUMN")]
+    state: Option<String>,
+    /// The column of reports that says for how long [default: duration]
+    #[arg(long, value_name = "COLUMN")]
+    duration_column: Option<String>,
+    /// The states that stand for a mixed percept
+    #[arg(long, value_name = "CODE", value_delimiter = ',', allow_negative_numbers = true)]
+    mixed: Vec<String>,
+    /// The columns that mark a run, whose last phase was cut off and is left out
+    #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
+    block: Vec<String>,
+    /// The columns to group reports by
+    #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
+    by: Vec<String>,
+    /// The column of times in a table of signals [default: time, or else the first]
+    #[arg(long, value_name = "COLUMN")]
+    time_column: Option<String>,
+    /// The signal, or the reported state, of the left side
+    #[arg(long, value_name = "NAME", allow_negative_numbers = true)]
+    left: Option<String>,
+    /// That of the right side
+    #[arg(long, value_name = "NAME", allow_negative_numbers = true)]
+    right: Option<String>,
+    /// A signal whose waveform is to be measured; repeat for more
+    #[arg(long, value_name = "NAME")]
+    signal: Vec<String>,
+    /// The time before which signals are not measured
+    #[arg(long, value_name = "TIME", allow_hyphen_values = true)]
+    skip: Option<String>,
+}
+
+impl DataArguments {
+    pub fn options(&self) -> DataOptions {
+        let mut options = DataOptions::default();
+        (options.state, options.duration_column) = (self.state.clone(), self.duration_column.clone());
+        (options.mixed, options.block, options.by) =
+            (self.mixed.clone(), self.block.clone(), self.by.clone());
+        (options.left, options.right) = (self.left.clone(), self.right.clone());
+        (options.time_column, options.signal, options.skip) =
+            (self.time_column.clone(), self.signal.clone(), self.skip.clone());
+        options
+    }
+}
+
+/// Only a model takes settings.
+pub fn open(path: &Path, reading: &DataOptions, settings: &[(String, String)]) -> Result<Subject, Error> {
+    let mut subject = Subject::open(path, reading)?;
+    settings.iter().try_for_each(|(name, value)| subject.set(name, value))?;
+    Ok(subject)
+}
