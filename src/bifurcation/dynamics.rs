@@ -227,10 +227,10 @@ impl<'a> Dynamics<'a> {
         }
     }
 
-    /// Brings each angle to within half a turn of zero.
+    /// Brings each angle to within half a turn of zero, and one at the half to above it.
     pub fn unwind(&self, state: &mut [f64]) {
         for (slot, turn) in self.slots.iter().zip(&self.turns).filter(|(_, turn)| turn.is_finite()) {
-            state[*slot] -= turn * (state[*slot] / turn).round();
+            state[*slot] -= turn * (state[*slot] / turn - 1e-6).round();
         }
     }
 

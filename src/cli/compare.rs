@@ -83,6 +83,9 @@ impl Arguments {
             let [first, second] = subjects.each_mut().map(|subject| subject.set(name, value));
             first.or(second)?;
         }
+        if self.duration.is_some() && are_models == [false; 2] {
+            self.duration.iter().try_for_each(|duration| subjects[0].set("duration", duration))?;
+        }
         for (model, duration) in
             subjects.iter_mut().filter_map(Subject::model_mut).zip(self.duration.iter().cycle())
         {

@@ -12,7 +12,7 @@ use super::{Input, Meter, Outcome, Window, note};
 use crate::curve::{Curve, Piece};
 
 /// The default margin, as a share of the larger swing.
-const MARGIN: f64 = 0.1;
+pub(crate) const MARGIN: f64 = 0.1;
 
 /// How near an extreme counts as at it, as a share of the swing.
 const NEAR_EXTREME: f64 = 0.05;

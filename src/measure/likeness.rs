@@ -33,6 +33,18 @@ impl Trace {
         self.time[0]..self.time[self.time.len() - 1]
     }
 
+    pub fn swing(&self) -> f64 {
+        self.values.iter().copied().fold(f64::MIN, f64::max)
+            - self.values.iter().copied().fold(f64::MAX, f64::min)
+    }
+
+    /// The deviation of white noise in the samples. A smooth signal adds little to their second differences, whose
+    /// median size is 0.6745 √6 times that.
+    pub fn noise(&self) -> f64 {
+        let bends = self.values.windows(3).map(|three| (three[0] - 2.0 * three[1] + three[2]).abs());
+        (super::median(bends) / 1.652).max(0.0)
+    }
+
     /// With each time t moved to `stretch * t + shift`.
     pub fn moved(&self, stretch: f64, shift: f64) -> Self {
         Self { time: self.time.iter().map(|time| stretch * time + shift).collect(), ..self.clone() }

@@ -23,7 +23,7 @@ mod waveform;
 mod weights;
 mod window;
 
-pub(crate) use dominance::Dominance;
+pub(crate) use dominance::{Dominance, MARGIN as USUAL_MARGIN};
 pub(crate) use durations::{Durations, Episode, Side};
 pub(crate) use firing::{Firing, MeanRate};
 pub(crate) use fits::with_fits;

@@ -36,6 +36,7 @@ pub(crate) struct Waveform {
     lobes: Lobes,
     /// Where the search last started again, if that lost crossings.
     lost_before: Option<f64>,
+    jitter: f64,
 }
 
 impl Waveform {
@@ -53,7 +54,13 @@ impl Waveform {
             searched: Range::default(),
             lobes: Lobes::new(),
             lost_before: None,
+            jitter: 0.0,
         }
+    }
+
+    /// Widens the hysteresis for noise that reaches so far.
+    pub fn ignoring(self, jitter: f64) -> Self {
+        Self { jitter, ..self }
     }
 
     /// The least swing that counts as movement. A given level asks for anything above rounding error.
@@ -63,7 +70,7 @@ impl Waveform {
 
     fn hysteresis(&self, level: f64) -> f64 {
         let reach = (self.range.high - level).min(level - self.range.low);
-        (HYSTERESIS * reach).max(0.5 * self.floor())
+        (HYSTERESIS * reach).max(self.jitter.min(0.7 * reach)).max(0.5 * self.floor())
     }
 
     /// Moves the level to the middle if that loses no crossings, or if it is far off.

@@ -30,7 +30,7 @@ impl Listing {
             names().map(|name| outcome.get(name).map(ToString::to_string).unwrap_or_default()).collect()
         };
         let header = (!outcomes.is_empty())
-            .then(|| names().map(|name| name.trim_start_matches("by.").into()).collect())?;
+            .then(|| names().map(|name| name.trim_start_matches("by.").replace('.', " ")).collect())?;
         Some(Self {
             title: title.into(),
             rows: [header].into_iter().chain(outcomes.iter().map(row)).collect(),

@@ -89,4 +89,7 @@ def test_examples_of_any_numeric_type(tmp_path, kind):
         """Model(train: (task: Examples(rows: "data.h5/x", targets: "data.h5/y", classes: true),
         layers: [(unit: "logistic")], rule: Adam(rate: 0.1), presentations: 5000))"""
     )
-    assert astable("train", tmp_path / "model.ron", "-o", tmp_path / "out.h5")["measures"]["test"]["accuracy"] == 1
+    assert (
+        astable("train", tmp_path / "model.ron", "-o", tmp_path / "out.h5")["measures"]["test"]["accuracy"]
+        == 1
+    )

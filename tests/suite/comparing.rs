@@ -51,7 +51,11 @@ fn a_tolerance_passes_what_is_within_it_and_fails_the_rest() {
     ] {
         folder.write(name, text);
     }
+    folder.write("bare", sine(1.0, 10.0, 0.0).replace(" [V]", ""));
     for (arguments, code) in [
+        ("a bare --tolerance 0.5", 1),
+        ("a late --tolerance 10 --shift 9s", 1),
+        ("a late --mixed 3", 2),
         ("a late --tolerance 0.1%", 0),
         ("a late --tolerance 0.1 --shift 0", 1),
         ("a slow --tolerance 4%", 1),

@@ -97,3 +97,25 @@ fn a_fit_that_cannot_start_says_why_and_writes_nothing() {
     }
     assert_eq!(folder.files(), ["astable.ron"]);
 }
+
+#[test]
+fn one_channel_of_an_oscillator_is_matched_whatever_its_phase() {
+    let folder = Folder::new();
+    folder.call("run astable.ron --set c_left=15u -o data.h5", 0);
+    let trace = astable::ResultFile::open(folder.0.path().join("data.h5")).unwrap();
+    let (time, values) = (trace.tables()[0].axis().unwrap(), trace.tables()[0].signal("v(a)").unwrap());
+    let rows = time
+        .iter()
+        .zip(values)
+        .filter(|(time, _)| **time > 7.0)
+        .map(|(time, value)| format!("{},{value}\n", time - 7.0));
+    folder.write("scope.csv", "time,CH1\n".to_owned() + &rows.collect::<String>());
+    let found = folder
+        .json("fit astable.ron --data scope.csv --map v(a)=CH1 --free c_left=2u..30u --free c_right=2u..30u");
+    assert!(
+        covers(&found, "c_left", 15e-6)
+            && covers(&found, "c_right", 10e-6)
+            && !covers(&found, "c_right", 11e-6),
+        "{found}"
+    );
+}

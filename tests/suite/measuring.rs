@@ -70,6 +70,7 @@ fn what_cannot_be_read_is_named_by_row_and_column() {
         ("0.125,1,", "0.l25,1,", "row 9, column 3 (`Contrast`): `0.l25`"),
         ("1,6.5", "7,6.5", "row 9, column 4 (`State`): there are more than two states"),
         ("1,6.5", "6.5", "row 9: this row has 4 values"),
+        ("b,2,", "a,1,", "row 12, column 1 (`Observer`): this block has ended before"),
         ("Duration", "Length", "--duration-column"),
         ("Block", "Blok", "did you mean `Blok`"),
     ] {
@@ -94,6 +95,24 @@ fn an_oscilloscope_table_and_a_result_give_the_measures_of_the_run() {
         for (field, expected) in [("period", 0.1), ("left_mean", 0.03), ("margin", 0.5)] {
             assert_near(number(&found[field]), expected, 1e-9);
         }
+    }
+    let rigol: String = (0..1000).map(|row| format!("{row},{},\n", wave(row, 10))).collect();
+    let tektronix: String = (0..1000).map(|row| format!(",,,{row}e-3,{},\n", wave(row, 10))).collect();
+    let noisy: String = (0..4000)
+        .map(|row| {
+            format!(
+                "{row}e-4,{}\n",
+                (f64::from(row) * 0.002 * std::f64::consts::PI).sin() + 0.3 * f64::from(row * row).sin()
+            )
+        })
+        .collect();
+    for (table, name, within) in [
+        (format!("X,CH1,Start,Increment,\nSequence,Volt,-0.2,1e-3\n{rigol}"), "CH1", 1e-9),
+        (format!("Record Length,1000{}", &tektronix[1..]), "column2", 1e-9),
+        (format!("time,x\n{noisy}"), "x", 0.02),
+    ] {
+        folder.write("scope.csv", table);
+        assert_near(number(&folder.json("measure scope.csv")["measures"][name]["period"]), 0.1, within);
     }
     let run = folder.json("run astable.ron --set c_left=15u -o run.h5");
     assert_eq!(folder.json("measure run.h5")["measures"], run["measures"]);

@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 
 use foldhash::HashMap;
 
-use super::Problem;
 use super::layout::{Heading, PREAMBLE_LIMIT, Source, essence, has_numbers, is_all_numbers, one_of};
-use super::lines::{Lines, Record};
+use super::lines::{Lines, Record, starts_like_a_number};
 use super::number::{Numbers, is_missing};
+use super::{Problem, scopes};
 use crate::error::{Error, Mistake, Result, Span};
 use crate::expr::Unit;
 use crate::formats::{cell, read_text};
@@ -93,7 +93,7 @@ impl Frame {
     /// `landmarks` are headings that tell the header from other text above the data.
     pub fn read(path: &Path, landmarks: &[&str]) -> Result<Self> {
         let landmarks: Vec<String> = landmarks.iter().map(|name| essence(name)).collect();
-        Self::parse(path, &read_text(path)?, &landmarks)
+        Self::parse(path, &scopes::plain(read_text(path)?), &landmarks)
             .map_err(|(line, problem)| Error::input(format!("{}, row {line}: {problem}", path.display())))
     }
 
@@ -110,7 +110,10 @@ impl Frame {
             None => (1..=width).map(|number| format!("column{number}")).collect(),
         };
         if let Some(units) = top.get(skipped).filter(|units| found.is_some() && is_units(units)) {
-            for (heading, unit) in headings.iter_mut().zip(units.cells()).filter(|(_, unit)| !unit.is_empty())
+            for (heading, unit) in headings
+                .iter_mut()
+                .zip(units.cells())
+                .filter(|(heading, unit)| !unit.is_empty() && Heading::new(heading).unit.is_empty())
             {
                 *heading += &format!(" [{}]", bare(unit));
             }
@@ -147,6 +150,11 @@ impl Frame {
     /// All but a column of row numbers.
     pub fn columns(&self) -> impl Iterator<Item = usize> {
         (0..self.headings.len()).filter(|column| !Heading::new(&self.headings[*column]).is_index())
+    }
+
+    /// Whether it starts with any, as one of remarks does not.
+    pub fn has_numbers(&self, column: usize) -> bool {
+        self.columns[column].lines().take(20).any(starts_like_a_number)
     }
 
     /// The heading, without a unit.

@@ -6,6 +6,7 @@ mod frame;
 mod layout;
 mod lines;
 mod number;
+mod scopes;
 #[cfg(test)]
 mod tests;
 

@@ -9,12 +9,11 @@ use rayon::prelude::*;
 use super::regimes::diagram;
 use super::relation::{Conditions, Relation, brief};
 use crate::error::{Error, Mistake, Result, Sources};
-use crate::expr::{self, Native};
 use crate::files::Bundled;
 use crate::formats::comparison::{self, Document};
 use crate::measure::{Outcome, Reading, Trace};
 use crate::model::schema::Kind;
-use crate::model::{Item, Model, Name, Value};
+use crate::model::{Model, Name};
 use crate::plot::{Figure, Listing, Report};
 use crate::study::checked::Checked;
 use crate::study::run::RunOptions;
@@ -110,23 +109,6 @@ struct Trial {
     figure: Figure,
 }
 
-/// Each is a `Mean` over the same time as the model's first measure that skips any.
-fn add_average(model: &mut Model, name: &str, signal: &str) -> Result<()> {
-    let offset = model.sources.add("averages", signal.into());
-    let signal =
-        expr::parse(signal, offset, &mut Native).map_err(|mistake| model.sources.reject(vec![mistake]))?;
-    let (span, mut item) = (signal.span, Item::new(Kind::Mean, signal.span));
-    item.set("signal", Value::Expr(signal));
-    let skip = model
-        .measures
-        .iter()
-        .flat_map(|(_, measure)| measure.fields())
-        .find(|(field, _)| field.name == "skip");
-    skip.into_iter().for_each(|(_, skip)| drop(item.set("skip", skip.clone())));
-    model.measures.push((Name::new(name, span), item));
-    Ok(())
-}
-
 impl System {
     fn new(given: &comparison::System<DataOptions>, document: &Document, folder: &Path) -> Result<Self> {
         let mut usual = match Bundled::find(&given.file) {
@@ -135,10 +117,9 @@ impl System {
         };
         let is_changed = given.diagram.is_some() || !given.averages.is_empty();
         match usual.model_mut() {
-            Some(model) => given
-                .averages
-                .iter()
-                .try_for_each(|(name, signal)| add_average(model, name, &document.words(signal).text))?,
+            Some(model) => given.averages.iter().try_for_each(|(name, signal)| {
+                model.add_measure(Kind::Mean, name, &document.words(signal).text).map(drop)
+            })?,
             None if is_changed => {
                 return Err(Error::input(format!(
                     "`{}` is data, so it has no averages or diagram",

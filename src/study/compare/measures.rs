@@ -41,17 +41,26 @@ impl Difference {
 }
 
 fn percent(share: f64) -> String {
-    format!("{:.*}%", if share.abs() < 1e-3 { 4 } else { 2 }, 100.0 * share)
+    format!(
+        "{:.*}%",
+        if share.abs() < 1e-3 { 4 } else { 2 },
+        if share.abs() < 5e-7 { 0.0 } else { 100.0 * share }
+    )
+}
+
+/// A table that names no unit is in SI, whatever it holds.
+pub(super) fn are_alike(units: [&str; 2], are_tables: [bool; 2]) -> bool {
+    units[0] == units[1] || (0..2).any(|which| are_tables[which] && units[which].is_empty())
 }
 
 /// By name, and else the first dominance of each.
-pub(super) fn pairs(records: &[Record; 2]) -> Vec<[&Outcome; 2]> {
+pub(in crate::study) fn pairs<'a>(first: &'a [Outcome], second: &'a [Outcome]) -> Vec<[&'a Outcome; 2]> {
+    let rivalry = |measures: &'a [Outcome]| measures.iter().find(|outcome| outcome.is_dominance());
     let partner = |own: &Outcome| {
-        let is_first = records[0].dominance().is_some_and(|first| first.name == own.name);
-        let named = records[1].measures.iter().find(|other| other.name.eq_ignore_ascii_case(&own.name));
-        named.or(records[1].dominance().filter(|_| is_first))
+        let named = second.iter().find(|other| other.name.eq_ignore_ascii_case(&own.name));
+        named.or(rivalry(second).filter(|_| rivalry(first).is_some_and(|first| first.name == own.name)))
     };
-    records[0].measures.iter().filter_map(|own| Some([own, partner(own)?])).collect()
+    first.iter().filter_map(|own| Some([own, partner(own)?])).collect()
 }
 
 /// What a difference is a share of: for a level the measure's largest, and for a share of time the whole.
@@ -59,10 +68,10 @@ fn size(outcomes: [&Outcome; 2], field: &str, own: f64) -> f64 {
     let unit = outcomes[0].unit(field);
     match field {
         "cv" | "duty" | "mixed_fraction" | "rectangularity" => 1.0,
-        "mean" | "min" | "max"
+        "mean" | "min" | "max" | "peak_to_peak"
             if outcomes[0].get("peak_to_peak").is_some() && unit == outcomes[0].unit("rms") =>
         {
-            ["min", "max"]
+            ["min", "max", field]
                 .iter()
                 .filter_map(|field| outcomes[0].number(field))
                 .fold(0.0, |size, value| value.abs().max(size))
@@ -76,13 +85,18 @@ fn size(outcomes: [&Outcome; 2], field: &str, own: f64) -> f64 {
 }
 
 /// The difference of the second from the first as a share, if they can be compared.
-fn share(outcomes: [&Outcome; 2], field: &str, readings: [&Reading; 2]) -> Option<f64> {
+fn share(
+    outcomes: [&Outcome; 2],
+    field: &str,
+    readings: [&Reading; 2],
+    are_tables: [bool; 2],
+) -> Option<f64> {
     match readings {
         [Reading::Text(first), Reading::Text(second)] if field == "regime" => {
             Some(if first == second { 0.0 } else { f64::INFINITY })
         }
         [Reading::Number { value: first, unit }, Reading::Number { value: second, unit: other }]
-            if unit == other =>
+            if are_alike([unit, other], are_tables) =>
         {
             match (first.is_nan(), second.is_nan()) {
                 (false, false) if first == second => Some(0.0),
@@ -102,7 +116,7 @@ pub(super) fn side_by_side(
     ignores_levels: bool,
 ) -> (Vec<Listing>, Vec<Difference>) {
     let (mut listings, mut differences) = (Vec::new(), Vec::new());
-    for outcomes @ [first, second] in pairs(records) {
+    for outcomes @ [first, second] in pairs(&records[0].measures, &records[1].measures) {
         let header = ["", "A", if stretch == 1.0 { "B" } else { "B, rescaled" }, "difference"]
             .map(String::from)
             .to_vec();
@@ -135,7 +149,9 @@ pub(super) fn side_by_side(
             let share = first
                 .get(field)
                 .zip(other.as_ref())
-                .and_then(|(own, other)| share(outcomes, field, [own, other]))
+                .and_then(|(own, other)| {
+                    share(outcomes, field, [own, other], records.each_ref().map(Record::is_table_of_signals))
+                })
                 .filter(|_| is_telling);
             differences.extend(
                 share.map(|share| Difference { what: format!("{}.{field}", first.name), share: share.abs() }),

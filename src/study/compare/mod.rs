@@ -16,6 +16,7 @@ use crate::measure::{Outcome, distances};
 use crate::plot::{Figure, FigureFile, Listing, Report};
 pub use claims::{Claims, Evidence, Finding, Tested, Verdict};
 use measures::Difference;
+pub(super) use measures::pairs as pair_measures;
 use regimes::Regimes;
 pub(super) use relation::find as find_field;
 use waves::Waves;
@@ -82,13 +83,13 @@ fn duration_lists(records: &[Record; 2]) -> Option<[&[f64]; 2]> {
     Some([list(0)?, list(1)?])
 }
 
-fn duration_distances(lists: [&[f64]; 2], stretch: f64, have_shapes: bool) -> Outcome {
+fn duration_distances(lists: [&[f64]; 2], stretch: f64, scatter: [bool; 2]) -> Outcome {
     let [distance, wasserstein] = distances(lists, [1.0, stretch]);
     let [shape, _] = distances(lists, lists.map(|list| list.len() as f64 / list.iter().sum::<f64>()));
     Outcome::new("durations")
         .with_number("wasserstein", wasserstein, "s")
-        .with_number("kolmogorov_smirnov", distance, "")
-        .with_number("shape", if have_shapes { shape } else { f64::NAN }, "")
+        .with_number("kolmogorov_smirnov", if scatter == [false; 2] { f64::NAN } else { distance }, "")
+        .with_number("shape", if scatter == [true; 2] { shape } else { f64::NAN }, "")
 }
 
 fn duration_figure(records: &[Record; 2], stretch: f64, figure: &mut Figure) {
@@ -131,6 +132,10 @@ impl Subject {
             .transpose()?;
 
         let mut records = [self.record(options)?, other.record(options)?];
+        if !(self.reading.by.is_empty() && other.reading.by.is_empty()) {
+            return Err(Error::input("a comparison pools all the reports; `measure` and `fit` take --by"));
+        }
+        [self, other].iter().try_for_each(|subject| subject.reading.check_use(&records))?;
         for which in 0..2 {
             let mapped = compare.map.iter().map(|pair| [&pair.0, &pair.1][which].clone());
             let hint = if compare.map.is_empty() { records[1 - which].rivals() } else { mapped.collect() };
@@ -153,7 +158,7 @@ impl Subject {
             duration_distances(
                 lists,
                 stretch,
-                records.iter().filter_map(Record::dominance).all(Outcome::is_irregular),
+                records.each_ref().map(|record| record.dominance().is_some_and(Outcome::is_irregular)),
             )
         });
         let (mut listings, mut differences) =
@@ -169,6 +174,10 @@ impl Subject {
                 paced.as_ref().or(overlay.as_ref()).into_iter().flat_map(|overlay| overlay.differences()),
             );
         }
+        let apart =
+            (overlay.is_none() && !waves.is_empty()).then(|| "the time that the signals cover".to_owned());
+        let unlike = apart.into_iter().chain(regimes.iter().flat_map(Regimes::disagreements));
+        differences.extend(unlike.map(|what| Difference { what, share: f64::INFINITY }));
         let excesses =
             compare.tolerance.map(|tolerance| Difference::excesses(&differences, tolerance)).transpose()?;
 

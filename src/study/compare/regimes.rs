@@ -121,6 +121,23 @@ impl Regimes {
         }
     }
 
+    /// The rows at which the two regimes differ.
+    pub fn disagreements(&self) -> impl Iterator<Item = String> {
+        let differs = |row: &&Outcome| {
+            let regime = |side| {
+                row.fields
+                    .iter()
+                    .find(|(name, _)| name.starts_with(side) && name.ends_with(".regime"))
+                    .map(|field| &field.1)
+            };
+            regime("a.").zip(regime("b.")).is_some_and(|(first, second)| first != second)
+        };
+        self.rows
+            .iter()
+            .filter(differs)
+            .map(|row| format!("the regime at {} = {}", &row.fields[0].0[2..], row.fields[0].1))
+    }
+
     pub fn listings(&self) -> Vec<Listing> {
         let mut rows = vec![["", "from", "to", "parameter", "at"].map(String::from).to_vec()];
         for (side, transitions) in SIDES.iter().zip(&self.transitions) {

@@ -44,6 +44,7 @@ pub(super) struct Waves {
     starts: Option<[f64; 2]>,
     pub periods: Option<[f64; 2]>,
     skip: f64,
+    are_tables: [bool; 2],
 }
 
 /// The start of the first whole cycle, and the period.
@@ -69,7 +70,7 @@ impl Waves {
             .iter()
             .map(|[first, second]| Ok([records[0].trace(first)?, records[1].trace(second)?]))
             .collect::<Result<_>>()?;
-        if measures::pairs(records).is_empty() {
+        if measures::pairs(&records[0].measures, &records[1].measures).is_empty() {
             for pair in &pairs {
                 for (record, trace) in records.iter_mut().zip(pair) {
                     let found =
@@ -86,7 +87,17 @@ impl Waves {
             .and_then(|pair| Some([cycle(&records[0], &pair[0])?, cycle(&records[1], &pair[1])?]));
         let (starts, periods) =
             (cycles.map(|both| both.map(|cycle| cycle.0)), cycles.map(|both| both.map(|cycle| cycle.1)));
-        Ok(Self { pairs, starts, periods, skip: records[0].skip })
+        Ok(Self {
+            pairs,
+            starts,
+            periods,
+            skip: records[0].skip,
+            are_tables: records.each_ref().map(Record::is_table_of_signals),
+        })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.pairs.is_empty()
     }
 
     /// With the second's times stretched and then shifted.
@@ -101,9 +112,16 @@ impl Waves {
         let shift = shift.or(starts.map(|[first, second]| first - stretch * second)).unwrap_or(0.0);
         let mut layers = Vec::new();
         for [first, second] in &self.pairs {
-            let (moved, is_rescaled) = (second.moved(stretch, shift), rescale || (first.unit != second.unit));
-            // A table need not state its unit.
-            let is_rescaled = is_rescaled && (rescale || !is_same_scale(first, &moved));
+            let (moved, is_rescaled) = (
+                second.moved(stretch, shift),
+                rescale || !measures::are_alike([&first.unit, &second.unit], self.are_tables),
+            );
+            if is_rescaled && !rescale && layers.is_empty() {
+                notes.push(
+                    "the signals are in unlike units, so B is rescaled and their levels are not compared"
+                        .into(),
+                );
+            }
             let Some(likeness) =
                 Likeness::of([first, &moved], starts.map_or(self.skip, |starts| starts[0]), is_rescaled)
             else {
@@ -119,12 +137,6 @@ impl Waves {
                 .map_or(span.end, |periods| span.end.min(span.start + MOST_CYCLES_DRAWN * periods[0]));
         Some(Overlay { layers, stretch, shift, span, drawn })
     }
-}
-
-/// Whether one has no unit, and is about as large as the other.
-fn is_same_scale(first: &Trace, second: &Trace) -> bool {
-    let size = |trace: &Trace| trace.values.iter().fold(0.0, |size, value| value.abs().max(size));
-    (first.unit.is_empty() || second.unit.is_empty()) && (0.5..2.0).contains(&(size(first) / size(second)))
 }
 
 struct Layer<'a> {

@@ -7,12 +7,13 @@ use std::sync::Arc;
 
 use super::{Fit, FitTo};
 use crate::error::{Error, Mistake, Result, Span};
-use crate::expr::{self, Native, Unit, read_quantity, unit_named};
+use crate::expr::{Unit, read_quantity, unit_named};
 use crate::formats::table::Frame;
 use crate::measure::{Outcome, Reading, Trace};
 use crate::model::schema::Kind;
-use crate::model::{Item, Model, Name, Rows, Value};
-use crate::study::compare::{find_field, pair_signals};
+use crate::model::{Model, Rows, Value};
+use crate::study::checked::Checked;
+use crate::study::compare::{find_field, pair_measures, pair_signals};
 use crate::study::run::RunOptions;
 use crate::study::subject::{Record, Subject};
 
@@ -76,6 +77,8 @@ pub(super) struct Goal {
     pub conditions: Vec<Condition>,
     /// Each with the model's name for it.
     pub traces: Vec<(String, Trace)>,
+    /// The model's signals whose waveforms are measured.
+    pub cycles: Vec<String>,
     /// What each trace's misses are divided by.
     spreads: Vec<f64>,
     pub notes: Vec<String>,
@@ -119,17 +122,12 @@ fn stated(text: &str, own: &[Outcome]) -> Result<Aim> {
 }
 
 /// A table with a row for each condition, whose headings are parameters and measures. None if it is another kind.
-fn tabled(data: &Subject, own: &[Outcome], model: &Model) -> Result<Option<Vec<Condition>>> {
-    let Some(path) = data.table() else { return Ok(None) };
-    let frame = Frame::read(
-        path,
-        &own.iter().flat_map(|outcome| &outcome.fields).map(|(field, _)| &**field).collect::<Vec<_>>(),
-    );
-    let Some(frame) = frame.ok().filter(|frame| !Record::can_be_read_from(frame, &data.reading)) else {
-        return Ok(None);
-    };
-    let (targets, others): (Vec<usize>, Vec<usize>) =
+fn tabled(frame: &Frame, by: &[String], own: &[Outcome], model: &Model) -> Result<Option<Goal>> {
+    let (mut targets, others): (Vec<usize>, Vec<usize>) =
         frame.columns().partition(|column| own_field(own, frame.name(*column)).is_some());
+    // Most of what `measure` writes describes the sample, and is nothing for a model to match.
+    let is_statistics = targets.iter().any(|column| frame.name(*column).ends_with(".count"));
+    targets.retain(|column| !is_statistics || frame.name(*column).ends_with(".mean"));
     if targets.is_empty() {
         return Ok(None);
     }
@@ -142,15 +140,28 @@ fn tabled(data: &Subject, own: &[Outcome], model: &Model) -> Result<Option<Vec<C
             .zip(values)
             .for_each(|(condition, value)| condition.aims.push(Aim::exact(name.clone(), value, unit)));
     }
-    let mentioned = others.into_iter().filter_map(|column| model.spelling_of(frame.name(column)));
-    for name in if data.reading.by.is_empty() { mentioned.collect() } else { data.reading.by.clone() } {
+    let names = || others.iter().map(|column| frame.name(*column));
+    let settings: Vec<String> = if by.is_empty() {
+        names().filter_map(|name| model.spelling_of(name)).collect()
+    } else {
+        by.to_vec()
+    };
+    let is_unused =
+        |name: &&str| !(is_statistics || settings.iter().any(|used| used.eq_ignore_ascii_case(name)));
+    let notes = names()
+        .filter(is_unused)
+        .map(|name| {
+            format!("the column `{name}` is neither a parameter nor a measure of the model, and is not used")
+        })
+        .collect();
+    for name in settings {
         let (values, _) = frame.numbers(frame.need(&name)?, None)?;
         conditions
             .iter_mut()
             .zip(values)
             .for_each(|(condition, value)| condition.settings.push((name.clone(), value)));
     }
-    Ok(Some(conditions))
+    Ok(Some(Goal { conditions, notes, ..Goal::default() }))
 }
 
 fn of_durations(name: &str, found: &Outcome) -> Condition {
@@ -181,13 +192,7 @@ fn of_durations(name: &str, found: &Outcome) -> Condition {
 /// What the model's measures are to be, going by the data's.
 fn of_measures(own: &[Outcome], data: &[Outcome]) -> Condition {
     let mut condition = Condition::default();
-    let first = own.iter().find(|outcome| outcome.is_dominance());
-    for outcome in own {
-        let named = data.iter().find(|found| found.name.eq_ignore_ascii_case(&outcome.name));
-        let Some(found) = named.or(data.iter().find(|found| found.is_dominance() && first == Some(outcome)))
-        else {
-            continue;
-        };
+    for [outcome, found] in pair_measures(own, data) {
         if found.is_irregular() {
             let more = of_durations(&outcome.name, found);
             condition = Condition { aims: [condition.aims, more.aims].concat(), ..more };
@@ -211,14 +216,32 @@ fn of_measures(own: &[Outcome], data: &[Outcome]) -> Condition {
     condition
 }
 
+/// Whether it can oscillate, with nothing from outside to set the phase.
+fn runs_freely(model: &Model) -> bool {
+    let assembly = Checked::new(model, Vec::new())
+        .ok()
+        .filter(|checked| !checked.is_clocked)
+        .and_then(|checked| checked.assemble(&[], &[]).ok());
+    assembly.is_some_and(|assembly| {
+        let equations = assembly.equations();
+        !(equations.layout().is_driven || equations.layout().is_passive || equations.layout().is_linear)
+    })
+}
+
 impl Goal {
-    /// `own` is a run of the model.
-    pub fn new(fit: &Fit, model: &Model, own: &Record, options: &RunOptions) -> Result<Self> {
+    /// `table` is the data if that may be a table of measures, and `own` a run of the model.
+    pub fn new(
+        fit: &Fit,
+        table: Option<&Frame>,
+        model: &Model,
+        own: &Record,
+        options: &RunOptions,
+    ) -> Result<Self> {
         let mut goal = match (&fit.data, fit.targets.is_empty()) {
             (None, true) => {
                 return Err(Error::input("a fit needs --data, or a --target such as dominance.period=2s"));
             }
-            (Some(data), true) => Self::of_data(data, fit, model, own, options)?,
+            (Some(data), true) => Self::of_data(data, table, fit, model, own, options)?,
             (None, false) => {
                 let aims =
                     fit.targets.iter().map(|text| stated(text, &own.measures)).collect::<Result<_>>()?;
@@ -246,11 +269,22 @@ impl Goal {
         Ok(goal)
     }
 
-    fn of_data(data: &Subject, fit: &Fit, model: &Model, own: &Record, options: &RunOptions) -> Result<Self> {
-        if let Some(conditions) = tabled(data, &own.measures, model)? {
-            return Ok(Self { conditions, ..Self::default() });
+    fn of_data(
+        data: &Subject,
+        table: Option<&Frame>,
+        fit: &Fit,
+        model: &Model,
+        own: &Record,
+        options: &RunOptions,
+    ) -> Result<Self> {
+        if let Some(goal) =
+            table.map(|frame| tabled(frame, &data.reading.by, &own.measures, model)).transpose()?.flatten()
+        {
+            return Ok(goal);
         }
         let mut record = data.record(options)?;
+        data.reading.check_use(std::slice::from_ref(&record))?;
+        fit.map.iter().try_for_each(|(_, name)| record.trace(name).map(drop))?;
         let mapped: Vec<String> = fit.map.iter().map(|pair| pair.1.clone()).collect();
         record.take_measures(&if mapped.is_empty() { own.rivals() } else { mapped })?;
         let whole = of_measures(&own.measures, &record.measures);
@@ -259,14 +293,19 @@ impl Goal {
             && record.dominance().is_some_and(|found| found.text("regime") == Some("alternation"));
         let is_trace = !record.signal_names().is_empty()
             && (whole.aims.is_empty() || (record.is_table_of_signals() && !is_oscillation));
-        let mut goal = Self {
-            notes: record.notes.iter().map(|note| format!("data: {note}")).collect(),
-            ..Self::default()
-        };
+        let mut goal = Self::default();
         if fit.to.map_or(is_trace, |to| to == FitTo::Trace) {
-            goal.add_traces(own, &record, &fit.map)?;
+            let mut pairs = pair_signals([own, &record], &fit.map);
+            pairs.retain(|[_, name]| {
+                data.reading.signal.is_empty()
+                    || data.reading.signal.iter().any(|asked| asked.eq_ignore_ascii_case(name))
+            });
+            if fit.to.is_some() || !(runs_freely(model) && goal.add_cycles(&record, &pairs)?) {
+                goal.add_traces(own, &record, pairs)?;
+            }
             return Ok(goal);
         }
+        goal.notes.extend(record.notes.iter().map(|note| format!("data: {note}")));
         for group in &record.groups {
             let setting = |(name, _): &(String, Reading)| {
                 let value = group.by.number(name).ok_or_else(|| {
@@ -284,8 +323,26 @@ impl Goal {
         Ok(goal)
     }
 
-    fn add_traces(&mut self, own: &Record, data: &Record, map: &[(String, String)]) -> Result<()> {
-        for [name, recorded] in pair_signals([own, data], map) {
+    /// Aims at the waveforms' measures, if they all repeat.
+    fn add_cycles(&mut self, data: &Record, pairs: &[[String; 2]]) -> Result<bool> {
+        let measure = |[name, recorded]: &[String; 2]| {
+            Ok(Outcome { name: name.clone(), ..data.waveform(&data.trace(recorded)?, &mut Vec::new()) })
+        };
+        let found: Vec<Outcome> = pairs.iter().map(measure).collect::<Result<_>>()?;
+        let is_steady = |outcome: &Outcome| {
+            outcome.number("period").is_some()
+                && outcome.number("rms") > outcome.number("peak_to_peak").map(|swing| 0.2 * swing)
+        };
+        let repeat = !found.is_empty() && found.iter().all(is_steady);
+        if repeat {
+            self.conditions.push(of_measures(&found, &found));
+            self.cycles = found.into_iter().map(|outcome| outcome.name).collect();
+        }
+        Ok(repeat)
+    }
+
+    fn add_traces(&mut self, own: &Record, data: &Record, pairs: Vec<[String; 2]>) -> Result<()> {
+        for [name, recorded] in pairs {
             let trace = data.trace(&recorded)?;
             let first = trace.time.partition_point(|time| *time < data.skip.max(0.0));
             let unit = own.trace(&name).map(|own| own.unit).unwrap_or_default();
@@ -331,20 +388,18 @@ impl Goal {
         variations.fold(false, |_, aim| std::mem::replace(&mut aim.error, f64::INFINITY).is_finite())
     }
 
-    /// Has the model sample its signals where the traces are, instead of taking its own measures.
+    /// Has the model take what is needed of its signals, instead of its own measures.
     pub fn equip(&self, model: &mut Model) -> Result<()> {
-        let mut measures = Vec::new();
+        let own = model.measures.len();
         for (name, trace) in &self.traces {
-            let offset = model.sources.add("--map", name.as_str().into());
-            let signal = expr::parse(name, offset, &mut Native)
-                .map_err(|mistake| model.sources.reject(vec![mistake]))?;
-            let (span, mut item) = (signal.span, Item::new(Kind::Samples, signal.span));
-            item.set("signal", Value::Expr(signal));
-            item.set("at", Value::Rows(Arc::new(Rows { numbers: trace.time.to_vec(), ..Rows::empty(1) })));
-            measures.push((Name::new(format!("samples{}", measures.len()), span), item));
+            let times = Rows { numbers: trace.time.to_vec(), ..Rows::empty(1) };
+            model
+                .add_measure(Kind::Samples, &format!("samples{}", model.measures.len()), name)?
+                .set("at", Value::Rows(Arc::new(times)));
         }
-        if !measures.is_empty() {
-            model.measures = measures;
+        self.cycles.iter().try_for_each(|name| model.add_measure(Kind::Waveform, name, name).map(drop))?;
+        if model.measures.len() > own {
+            model.measures.drain(..own);
         }
         Ok(())
     }

@@ -142,9 +142,7 @@ impl Model {
             }
         }
     }
-}
 
-impl Model {
     /// Finds the values of some parameters, within bounds, at which the model comes closest to data or to targets.
     ///
     /// Every candidate gets the same random numbers. The `output` of `options` is the fitted model, as `.ron`.
@@ -169,17 +167,24 @@ impl Model {
             (self.destination(options, &inputs)?, FigureFile::new(options.figure.as_deref(), &inputs)?);
 
         let mut model = Self { seed: options.seed.unwrap_or(self.seed), study: None, ..self.clone() };
-        let columns = fit.data.iter().flat_map(Subject::condition_names).collect::<Vec<_>>();
-        let needed = columns.iter().filter(|name| {
-            self.spelling_of(name).is_some() || fit.data.iter().any(|data| data.reading.by.contains(name))
-        });
-        model.declare(
-            fit.free.iter().filter_map(|text| text.split('=').next()).chain(needed.map(String::as_str)),
-        );
+        let table = fit.data.as_ref().map(Subject::other_table).transpose()?.flatten();
+        let columns = table
+            .iter()
+            .flat_map(|frame| frame.columns().map(|column| frame.name(column)))
+            .filter(|name| self.spelling_of(name).is_some());
+        let by = fit.data.iter().flat_map(|data| &data.reading.by).map(String::as_str);
+        model.declare(fit.free.iter().filter_map(|text| text.split('=').next()).chain(columns).chain(by));
         let free = Free::all(&model, &fit.free)?;
         let start = Place::from_iterator(free.len(), free.iter().map(|free| free.start(&model)));
         let own = Subject::from(pose(&model, &free, &start)).record(options)?;
-        let mut goal = Goal::new(fit, &model, &own, options)?;
+        let mut goal = Goal::new(fit, table.as_ref(), &model, &own, options)?;
+        let is_free =
+            |name: &&String| free.iter().any(|free| free.varied.name.text.eq_ignore_ascii_case(name));
+        if let Some(name) = goal.conditions[0].settings.iter().map(|(name, _)| name).find(is_free) {
+            return Err(Error::input(format!(
+                "`{name}` is a condition of the data, so it cannot be free too"
+            )));
+        }
         let (mut notes, is_noisy) = (goal.notes.clone(), own.measures.iter().any(Outcome::is_irregular));
 
         if !is_noisy && goal.ignore_scatter() {
@@ -189,9 +194,16 @@ impl Model {
         let evaluate = |places: &[Place], length| bench.residuals(places, length);
         let Some((best, has_settled)) = search::minimise(&evaluate, start, is_noisy, Key::new(model.seed))?
         else {
-            return Err(Error::input(
-                "within these bounds no run gives all that is to be matched; the model may not oscillate there, or its run may be too short",
-            ));
+            let names: Vec<&str> = goal.conditions[0]
+                .aims
+                .iter()
+                .map(|aim| &*aim.name)
+                .chain(goal.traces.iter().map(|(name, _)| &**name))
+                .collect();
+            return Err(Error::input(format!(
+                "within these bounds no run gives all of {}; the model may not oscillate there, or need a longer --duration",
+                names.join(", ")
+            )));
         };
         notes.extend((!has_settled).then(|| "the search ended while still on its way; narrow the bounds around these values, and fit again".into()));
 
@@ -211,8 +223,11 @@ impl Model {
         free.iter().zip(&best.place).try_for_each(|(free, share)| {
             model.set(&free.varied.name.text, &format!("{:e}", free.value(*share)))
         })?;
-        let measures =
-            if goal.traces.is_empty() { reached[0].clone() } else { model.run(&bench.options)?.measures };
+        let measures = if goal.traces.is_empty() && goal.cycles.is_empty() {
+            reached[0].clone()
+        } else {
+            model.run(&bench.options)?.measures
+        };
         let output = destination
             .map(|destination| destination.write(Format::Ron.write(&model)?.as_bytes()))
             .transpose()?;

@@ -113,6 +113,15 @@ impl Summary<'_> {
         for ((name, _), (trace, fitted)) in self.goal.traces.iter().zip(self.fitted_traces()) {
             let square =
                 average(trace.values.iter().zip(&fitted.values).map(|(wanted, own)| (own - wanted).powi(2)));
+            let mean = average(trace.values.iter().copied());
+            let variance =
+                average(trace.values.iter().map(|value| (value - mean).powi(2))) - trace.noise().powi(2);
+            if square - trace.noise().powi(2) > 0.1 * variance {
+                notes.push(format!(
+                    "the best fit does not follow `{}`, so its values and intervals say little",
+                    trace.name
+                ));
+            }
             matches.push(Outcome::new(name).with_text("of", name).with_number(
                 "rms",
                 square.sqrt(),
@@ -134,7 +143,7 @@ impl Summary<'_> {
         far.dedup();
         notes.extend(
             (!far.is_empty()).then(|| {
-                format!("the best fit misses {} by more than {FAR} standard errors", far.join(", "))
+                format!("the best fit misses {} by more than {FAR} standard errors; wider bounds or a longer --duration may let it come closer", far.join(", "))
             }),
         );
         matches

@@ -42,6 +42,23 @@ pub struct DataOptions {
     pub skip: Option<String>,
 }
 
+impl DataOptions {
+    /// Refuses what would have no effect on any of the records.
+    pub(super) fn check_use(&self, records: &[Record]) -> Result<()> {
+        let has_signals = |record: &Record| !record.signal_names().is_empty();
+        let for_reports = self.state.is_some() || self.mixed.len() + self.block.len() + self.by.len() > 0;
+        if for_reports && records.iter().all(has_signals) {
+            return Err(Error::input(
+                "--state, --mixed, --block and --by need a column of durations; name it with --duration-column",
+            ));
+        }
+        if (self.skip.is_some() || !self.signal.is_empty()) && !records.iter().any(has_signals) {
+            return Err(Error::input("--skip and --signal need signals over time, and there are none"));
+        }
+        Ok(())
+    }
+}
+
 /// A model, or a file of data with the way to read it.
 #[derive(Clone, Debug)]
 pub struct Subject {
@@ -128,19 +145,11 @@ impl Subject {
         if let Source::Model(model) = &self.source { Some(model) } else { None }
     }
 
-    pub(super) fn table(&self) -> Option<&Path> {
-        if let Source::Table(path) = &self.source { Some(path) } else { None }
-    }
-
-    /// The columns that could set the conditions of a fit.
-    pub(super) fn condition_names(&self) -> Vec<String> {
-        let frame =
-            self.table().filter(|_| self.reading.by.is_empty()).and_then(|path| Frame::read(path, &[]).ok());
-        let frame = frame.filter(|frame| !Record::can_be_read_from(frame, &self.reading));
-        frame.map_or_else(
-            || self.reading.by.clone(),
-            |frame| frame.columns().map(|column| frame.name(column).into()).collect(),
-        )
+    /// A table that has neither times nor durations, which a fit can take for one of measures.
+    pub(super) fn other_table(&self) -> Result<Option<Frame>> {
+        let Source::Table(path) = &self.source else { return Ok(None) };
+        Ok(Some(Record::read_table(path, &self.reading)?)
+            .filter(|frame| !Record::can_be_read_from(frame, &self.reading)))
     }
 
     /// The files that no output may replace.
@@ -187,14 +196,7 @@ impl Subject {
         };
         let mut record = self.record(options)?;
         record.take_measures(&[])?;
-        let DataOptions { state, mixed, block, by, .. } = &self.reading;
-        if !record.signal_names().is_empty() && (state.is_some() || mixed.len() + block.len() + by.len() > 0)
-        {
-            return Err(Error::input(format!(
-                "{} has no column of durations, which --state, --mixed, --block and --by need; name it with --duration-column",
-                record.name
-            )));
-        }
+        self.reading.check_use(std::slice::from_ref(&record))?;
         if record.measures.is_empty() {
             return Err(Error::input(format!(
                 "{} has no measures, and no signals over time to take them of",

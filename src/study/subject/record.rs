@@ -107,10 +107,14 @@ impl Record {
         Ok(Self { _scratch: scratch, ..record })
     }
 
+    pub(super) fn read_table(path: &Path, reading: &DataOptions) -> Result<Frame> {
+        let given = reading.duration_column.iter().chain(&reading.time_column).map(String::as_str);
+        Frame::read(path, &given.chain(reports::DURATIONS).chain(TIMES).collect::<Vec<_>>())
+    }
+
     pub(super) fn of_table(path: &Path, subject: &Subject) -> Result<Self> {
         let (reading, mut record) = (&subject.reading, Self::new(subject, "", Signals::None)?);
-        let given = reading.duration_column.iter().chain(&reading.time_column).map(String::as_str);
-        let frame = Frame::read(path, &given.chain(reports::DURATIONS).chain(TIMES).collect::<Vec<_>>())?;
+        let frame = Self::read_table(path, reading)?;
         if let Some(durations) = reports::find(&frame, &reading.duration_column, &reports::DURATIONS)?
             .filter(|_| reading.time_column.is_none())
         {
@@ -158,7 +162,7 @@ impl Record {
                 .collect(),
             Signals::Table(frame, time) => frame
                 .columns()
-                .filter(|column| column != time)
+                .filter(|column| column != time && frame.has_numbers(*column))
                 .map(|column| frame.name(column).into())
                 .collect(),
         }
@@ -230,8 +234,14 @@ impl Record {
         }
     }
 
+    /// How far noise carries a measured signal from sample to sample, but for once in ten thousand.
+    fn jitter(&self, trace: &Trace) -> f64 {
+        if self.is_table_of_signals() { 4.0 * trace.noise() } else { 0.0 }
+    }
+
     pub fn waveform(&self, trace: &Trace, notes: &mut Vec<String>) -> Outcome {
-        let meter = Waveform::new(trace.input(0), Window { from: self.skip, to: f64::INFINITY }, None);
+        let meter = Waveform::new(trace.input(0), Window { from: self.skip, to: f64::INFINITY }, None)
+            .ignoring(self.jitter(trace));
         replay(Box::new(meter), &trace.name, &[trace], notes)
     }
 
@@ -264,12 +274,16 @@ impl Record {
         let (mut measures, mut notes) = (Vec::new(), Vec::new());
         if let [left, right] = &rivals[..] {
             let stored = self.dominance().filter(|_| self.rivals() == [&*left.name, &*right.name]);
+            let (jitter, swing) =
+                (self.jitter(left).hypot(self.jitter(right)), left.swing().max(right.swing()));
+            let noisy =
+                Some(jitter.min(0.5 * swing)).filter(|margin| *margin > crate::measure::USUAL_MARGIN * swing);
             let window = Window { from: self.skip, to: f64::INFINITY };
             let meter = Dominance::new(
                 left.input(0),
                 right.input(1),
                 window,
-                stored.and_then(|found| found.number("margin")),
+                stored.and_then(|found| found.number("margin")).or(noisy),
             );
             measures.push(replay(Box::new(meter), "dominance", &[left, right], &mut notes));
         }

@@ -1,7 +1,7 @@
 //! From a table with a row for each phase that an observer reported, to measures of dominance.
 
 use std::cmp::Ordering;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{DataOptions, Group};
 use crate::error::{Error, Result};
@@ -115,23 +115,29 @@ pub(super) fn measure(
             frame.name(runs)
         ));
     }
-    let (mut all, mut groups, mut run) = (Vec::new(), BTreeMap::<Vec<usize>, Vec<Phase>>::new(), 0);
+    let (mut all, mut groups) = (Vec::new(), BTreeMap::<Vec<usize>, Vec<Phase>>::new());
+    let (mut ended, mut parts) = (BTreeSet::new(), 0);
     for (row, (&duration, side)) in durations.iter().zip(sides).enumerate() {
         let changes = |labels: &Labels| labels.rows.get(row + 1) != Some(&labels.rows[row]);
         if duration < 0.0 || (duration == 0.0 && side.is_some() && !blocks.iter().any(changes)) {
             return Err(frame.fault(row, column, "a duration must be above zero"));
         }
         if !blocks.iter().any(changes) {
-            all.push(Phase { side, duration, run });
-            groups.entry(by.iter().map(|labels| labels.rows[row]).collect()).or_default().extend(all.last());
+            all.push(Phase { side, duration, run: ended.len() });
+            groups.entry(by.iter().map(|labels| labels.rows[row]).collect()).or_default().push(Phase {
+                side,
+                duration,
+                run: parts,
+            });
+        } else if !ended.insert(blocks.iter().map(|labels| labels.rows[row]).collect::<Vec<_>>()) {
+            let problem = "this block has ended before; the rows of each must stand together and in order, and --block must name all the columns that tell them apart";
+            return Err(frame.fault(row, frame.need(&reading.block[0])?, problem));
         }
-        run += usize::from(blocks.iter().chain(&by).any(changes));
+        parts += usize::from(blocks.iter().chain(&by).any(changes));
     }
     if all.iter().all(|phase| phase.side.is_none()) || groups.len() > GROUP_LIMIT {
         return Err(Error::input(match groups.len() {
-            ..=GROUP_LIMIT => {
-                "no whole phase of a clear percept is left; the rows of a block must stand together".into()
-            }
+            ..=GROUP_LIMIT => "no whole phase of a clear percept is left".into(),
             count => format!("--by makes {count} groups, and the limit is {GROUP_LIMIT}"),
         }));
     }

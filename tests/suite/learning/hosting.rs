@@ -32,17 +32,30 @@ fn rate_populations_settle_to_the_feedforward_output_on_a_clock_and_off_it() {
 
 #[test]
 fn spiking_populations_come_close_to_the_rates() {
+    let trained: Vec<_> = (1..=10)
+        .map(|seed| {
+            crate::common::store(&ron(&Bundled::find("shading")
+                .unwrap()
+                .text
+                .replace("title:", &format!("seed: {seed}, title:"))))
+        })
+        .collect();
     let median = |neurons: &str, duration: &str| {
         let text = Bundled::find("shading_spiking")
             .unwrap()
             .text
             .replace(r#""spiking""#, neurons)
             .replace("128 ms", duration);
-        let model = ron(&text.replace(r#""rate": Rate("shape_output"),"#, ""));
-        let swept = model.sweep(&Sweep::over(["image=0..99:100"]), &RunOptions::default()).unwrap();
-        let mut correlations = swept.field("correlation.value").unwrap().to_vec();
+        let text = text.replace(r#""rate": Rate("shape_output"),"#, "");
+        let hosted = trained
+            .iter()
+            .map(|trained| ron(&text.replace(r#""shading""#, &format!("{:?}", trained.file.path()))));
+        let swept = hosted
+            .map(|model| model.sweep(&Sweep::over(["image=0..99:100"]), &RunOptions::default()).unwrap());
+        let mut correlations: Vec<f64> =
+            swept.flat_map(|swept| swept.field("correlation.value").unwrap().to_vec()).collect();
         correlations.sort_by(f64::total_cmp);
-        0.5 * (correlations[49] + correlations[50])
+        0.5 * (correlations[499] + correlations[500])
     };
     let [rate, spiking, integrating] =
         [(r#""rate""#, "128 ms"), (r#""spiking""#, "128 ms"), (r#""integrating""#, "64 ms")]

@@ -69,7 +69,11 @@ fn a_table_is_learnt_and_its_weights_give_the_same_answers_again() {
     assert!(narrower.to_string().contains("16 rows of 2, but the layer `hidden` needs 9 rows"), "{narrower}");
 
     fs::remove_file(folder.path().join("points.csv")).unwrap();
-    assert_eq!(store(&Model::load(trained.file.path()).unwrap()).file.weights(), trained.file.weights());
+    let again = store(&Model::load(trained.file.path()).unwrap());
+    let tensors = |file: &astable::ResultFile| {
+        file.weights().iter().map(|layer| layer.tensors.clone()).collect::<Vec<_>>()
+    };
+    assert_eq!(tensors(&again.file), tensors(&trained.file));
 }
 
 #[test]
