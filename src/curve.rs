@@ -52,6 +52,14 @@ impl Curve {
         Self([c1, 2.0 * c2, 3.0 * c3, 4.0 * c4, 0.0])
     }
 
+    /// The mean of its product with another.
+    pub fn mean_product(&self, other: &Self) -> f64 {
+        let with = |(power, own): (usize, &f64)| {
+            own * other.0.iter().zip(power + 1..).map(|(other, degree)| other / degree as f64).sum::<f64>()
+        };
+        self.0.iter().enumerate().filter(|(_, own)| **own != 0.0).map(with).sum()
+    }
+
     pub fn minus(&self, other: &Self) -> Self {
         Self(std::array::from_fn(|power| self.0[power] - other.0[power]))
     }

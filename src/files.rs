@@ -6,7 +6,7 @@ use crate::error::{Error, Mistake, Result, Span};
 use crate::formats::Format;
 use crate::model::Model;
 use crate::store::{Destination, ResultFile, extension};
-use crate::study::{Checked, host};
+use crate::study::{Checked, as_circuit, host};
 
 /// A model that ships inside the program.
 #[derive(Clone, Copy, Debug)]
@@ -29,7 +29,7 @@ impl Bundled {
         "netlists": "astable", "astable_plain", "astable_textbook", "astable_knob";
         "models": "rivalry", "rivalry_spiking", "rivalry_mosaic", "rivalry_wilson_2003", "rivalry_wilson_2007",
             "rivalry_shpiro_2007", "rivalry_laing_chow_2002", "shading", "shading_multiscale", "shading_spiking",
-            "edges_spatial", "edges_temporal";
+            "edges_spatial", "edges_temporal", "hybrid_rivalry", "silicon_network", "silicon_neuron";
         "models/benchmarks": "cuba", "coba", "cobahh", "brunel", "stdp", "rate", "adex";
     );
 
@@ -139,6 +139,8 @@ impl Model {
         };
         let format = Format::of(path).ok_or_else(unknown)?;
         Checked::new(self, Vec::new())?;
-        Destination::replacing(path, &self.files)?.write(format.write(self)?.as_bytes())
+        let circuit = if format == Format::Spice { as_circuit(self)? } else { None };
+        Destination::replacing(path, &self.files)?
+            .write(format.write(circuit.as_ref().unwrap_or(self))?.as_bytes())
     }
 }

@@ -85,6 +85,8 @@ pub(crate) struct Assembly {
     pub(super) switches: Vec<Origin>,
     pub(super) latches: Vec<Latch>,
     pub(super) resets: Vec<Reset>,
+    /// Each signal of a network on a clock, with the source that stands for it.
+    pub(super) readers: Vec<(usize, usize)>,
     pub taps: Vec<Tap>,
     pub mistakes: Vec<Mistake>,
 }
@@ -118,6 +120,7 @@ impl Assembly {
             switches: Vec::new(),
             latches: Vec::new(),
             resets: Vec::new(),
+            readers: Vec::new(),
             taps: Vec::new(),
             mistakes: Vec::new(),
         };

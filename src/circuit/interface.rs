@@ -11,8 +11,10 @@ use crate::error::Breakdown;
 use crate::lanes::{Job, Lanes, Width, dispatch};
 use crate::model::netlist::{Netlist, Resolved};
 use crate::model::schema::Kind;
-use crate::solver::{self, Bench, Cause, Equations, Failure, Latch, Observer, Pattern, Report, Start, Task};
-use crate::wave::Wave;
+use crate::solver::{
+    self, Bench, Cause, Equations, Failure, Journey, Latch, Observer, Pattern, Report, Start, Task,
+};
+use crate::wave::{Feed, Wave};
 
 /// Where a run has ended, for another to go on from.
 #[derive(Clone)]
@@ -37,6 +39,26 @@ impl Job for Simulation<'_, '_> {
     }
 }
 
+struct Departure<'a>(&'a [&'a Assembly], Vec<Task>);
+
+impl Job for Departure<'_> {
+    type Output = Vec<(usize, Box<dyn Journey>)>;
+
+    fn run<L: Lanes>(self) -> Self::Output {
+        let mut tasks = self.1.into_iter();
+        let begin = |lanes: &[&Assembly]| {
+            (
+                lanes.len(),
+                solver::journey(
+                    Box::new(Circuit::<L>::new(lanes)),
+                    tasks.by_ref().take(lanes.len()).collect(),
+                ),
+            )
+        };
+        self.0.chunks(L::WIDTH).map(begin).collect()
+    }
+}
+
 impl Job for &Assembly {
     type Output = Box<dyn Equations>;
 
@@ -49,6 +71,26 @@ impl Assembly {
     /// Runs one task for each assembly, all wired alike.
     pub fn simulate(lanes: &[&Self], tasks: Vec<Task>, observer: Observer) -> Vec<Report> {
         dispatch(if lanes.len() == 1 { Width::One } else { Width::Batch }, Simulation(lanes, tasks, observer))
+    }
+
+    /// Starts one task for each assembly, all wired alike, and gives each batch of them with its number of lanes.
+    pub fn set_out(lanes: &[&Self], tasks: Vec<Task>) -> Vec<(usize, Box<dyn Journey>)> {
+        dispatch(if lanes.len() == 1 { Width::One } else { Width::Batch }, Departure(lanes, tasks))
+    }
+
+    /// Hands over the source of a swept element.
+    pub fn feed_element(&mut self, element: usize, feed: &Feed) {
+        self.sources
+            .iter_mut()
+            .filter(|source| source.element == Some(element))
+            .for_each(|source| source.wave = Wave::Fed(feed.clone()));
+    }
+
+    /// Hands over what stands for a signal of a network on a clock.
+    pub fn feed_signal(&mut self, signal: usize, feed: &Feed) {
+        for (_, source) in self.readers.iter().filter(|(own, _)| *own == signal) {
+            self.sources[*source].wave = Wave::Fed(feed.clone());
+        }
     }
 
     pub fn equations(&self) -> Box<dyn Equations> {

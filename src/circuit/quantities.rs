@@ -53,6 +53,11 @@ impl Assembly {
                     self.origin = Origin::Input(index);
                     self.driven(Wave::of_input(netlist, index))
                 }
+                Signal::Readout(_) => {
+                    self.origin = Origin::Probe(usize::MAX);
+                    self.readers.push((position, self.sources.len()));
+                    self.driven(Ok(Wave::steady(0.0)))
+                }
                 _ => continue,
             };
         }

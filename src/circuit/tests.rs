@@ -46,6 +46,8 @@ fn one_of_each_device() -> Vec<(String, &'static str)> {
         (format!("Pnp({BIPOLAR}, rb: 50, rbm: 5, irb: 1e-5, nkf: 0.6)"), transistor),
         (format!("Nmos(vto: 0.2, {MOS})"), mosfet),
         (format!("Pmos(vto: -0.2, {MOS})"), mosfet),
+        ("NmosEkv(vto: 0.2, kp: 1e-4, lambda: 0.05, cgso: 1e-9)".into(), mosfet),
+        ("PmosEkv(vto: -0.2, n: 1.5)".into(), mosfet),
         (format!("Njf({JFET})"), jfet),
         (format!("Pjf({JFET})"), jfet),
         ("Led()".into(), formula),

@@ -133,6 +133,8 @@ impl<'a> Inference<'a> {
         };
         let guess = match &expr.kind {
             ExprKind::Number(number) => number.unit.map_or(Guess::Number, Guess::Known),
+            ExprKind::Voltage(..) => Guess::Known(Unit::VOLT),
+            ExprKind::Current(_) => Guess::Known(Unit::AMPERE),
             ExprKind::Name(name) => self
                 .units
                 .get(name.as_str())

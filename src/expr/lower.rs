@@ -63,6 +63,11 @@ pub(crate) trait Scope<'a>: Sized {
     fn voltage(&mut self, node: &str, span: Span) -> Option<Term>;
     fn current(&mut self, element: &str, span: Span) -> Option<Term>;
 
+    /// That of a voltage or a current. A circuit's own expressions may treat them as plain numbers, as SPICE's do.
+    fn signal_dimension(&self, unit: Unit) -> Dimension {
+        Dimension::Implied(unit)
+    }
+
     /// The result of a function that only this scope has, if `name` is one.
     fn own_function(&mut self, _name: &str, _arguments: &[Lowered], _span: Span) -> Option<Lowered> {
         None
@@ -129,7 +134,6 @@ impl<'a, S: Scope<'a>> Walk<'_, S> {
 
     fn lower_kind(&mut self, expr: &Expr) -> Lowered {
         let span = expr.span;
-        let implied = |term, unit| Typed { term, dimension: Dimension::Implied(unit) };
         match &expr.kind {
             ExprKind::Mistaken => None,
             ExprKind::Number(number) => {
@@ -145,9 +149,15 @@ impl<'a, S: Scope<'a>> Walk<'_, S> {
                 let plus = self.scope.voltage(node, span);
                 let minus =
                     reference.as_ref().map_or(Some(Term::ZERO), |node| self.scope.voltage(node, span));
-                Some(implied(self.graph().subtract(plus?, minus?), Unit::VOLT))
+                Some(Typed {
+                    term: self.graph().subtract(plus?, minus?),
+                    dimension: self.scope.signal_dimension(Unit::VOLT),
+                })
             }
-            ExprKind::Current(element) => Some(implied(self.scope.current(element, span)?, Unit::AMPERE)),
+            ExprKind::Current(element) => Some(Typed {
+                term: self.scope.current(element, span)?,
+                dimension: self.scope.signal_dimension(Unit::AMPERE),
+            }),
             ExprKind::Negate(inner) => {
                 let inner = self.lower(inner)?;
                 Some(Typed { term: self.graph().scale(-1.0, inner.term), ..inner })

@@ -62,13 +62,6 @@ impl Format {
             _ if model.training.is_some() => {
                 Err(Error::input("only a .ron file can hold a network to train"))
             }
-            Self::Spice
-                if model.equations.is_some() || !model.network.is_empty() || !model.inputs.is_empty() =>
-            {
-                Err(Error::input(
-                    "a SPICE deck holds only a circuit, and this model has equations, a network or inputs",
-                ))
-            }
             Self::Spice => spice::write(model),
             Self::Xpp => xpp::write(model),
         }

@@ -200,6 +200,16 @@ const MOS: [Field; 28] = [
     TNOM,
 ];
 
+const EKV: [Field; 7] = [
+    signed("vto", VOLT),
+    positive("kp", AMPERE.per(VOLT.power(2))).or(2e-5),
+    ranged("n", ONE, Range::Within(1.0, 10.0)).or(1.3),
+    effect("lambda", VOLT.power(-1)),
+    effect("cgso", FARAD.per(METRE)),
+    effect("cgdo", FARAD.per(METRE)),
+    effect("cgbo", FARAD.per(METRE)),
+];
+
 const JUNCTION_FET: [Field; 22] = [
     signed("vto", VOLT).or(-2.0),
     effect("beta", AMPERE.per(VOLT.power(2))).or(1e-4),
@@ -336,7 +346,7 @@ catalog! {
             node("gate"),
             node("source"),
             node("bulk"),
-            part(&[Kind::Nmos, Kind::Pmos]),
+            part(&[Kind::Nmos, Kind::Pmos, Kind::NmosEkv, Kind::PmosEkv]),
             positive("w", METRE).or(1e-4),
             positive("l", METRE).or(1e-4),
             effect("ad", AREA),
@@ -363,6 +373,8 @@ catalog! {
         Pnp: BIPOLAR,
         Nmos: MOS,
         Pmos: MOS,
+        NmosEkv: EKV,
+        PmosEkv: EKV,
         Njf: JUNCTION_FET,
         Pjf: JUNCTION_FET,
         SwitchPart as "Switch": [
@@ -447,6 +459,7 @@ catalog! {
         MaxAt: STATISTIC,
         Formula: [Field::new("value", Holds::Readings)],
         Rate: [Field::new("of", Holds::Neurons), SKIP, UNTIL, positive("bin", SECOND).or(5e-3), ANALYSIS],
+        Energy: [Field::new("of", Holds::Neurons), SKIP, UNTIL, ANALYSIS],
         Weights: [Field::new("of", Holds::Projection), ANALYSIS],
     }
     MOMENTS {
@@ -573,7 +586,8 @@ catalog! {
             formula("example"),
             PARAMS,
         ],
-        Neuron: [statements("equations"), PARAMS, INITIAL, Field::new("spike", Holds::Record(Kind::Spike)).optional(), EVENTS, METHOD],
+        Neuron: [statements("equations"), PARAMS, INITIAL, Field::new("spike", Holds::Record(Kind::Spike)).optional(), EVENTS, METHOD, Field::new("circuit", Holds::Record(Kind::Cell)).optional()],
+        Cell: [Field::new("of", Holds::Label), Field::new("pins", Holds::Bindings).optional(), PARAMS],
         Event: [Field::new("crossing", Holds::Formula), Field::new("direction", Holds::Choice(&Direction::NAMES)).optional(), Field::new("then", Holds::Statements)],
         Spike: [Field::new("when", Holds::Formula), statements("then"), formula("refractory"), Field::new("hold", Holds::Labels).optional()],
         Synapse: [statements("equations"), PARAMS, INITIAL, statements("on_pre"), statements("on_post")],

@@ -96,20 +96,6 @@ impl<'a> Flattener<'a> {
         Key::new(self.model.seed)
     }
 
-    pub fn depends_on_time_alone(&self, term: Term) -> bool {
-        let reads_circuit = |variable: &Variable| matches!(variable, Variable::Signal(signal) if !matches!(self.mentions[*signal as usize].0, Mention::Input(_)));
-        let watched = |variable: Variable| {
-            if let Variable::Level(latch) = variable {
-                Some(self.lowering.graph.latches[latch as usize].watched)
-            } else {
-                None
-            }
-        };
-        let variables = self.lowering.graph.variables_of(term);
-        !variables.iter().any(reads_circuit)
-            && variables.into_iter().filter_map(watched).all(|term| self.depends_on_time_alone(term))
-    }
-
     pub fn full_name(&self, name: &str) -> String {
         [&self.frames[self.visible].prefix, name].concat()
     }
@@ -318,6 +304,7 @@ impl<'a> Flattener<'a> {
             array_probes: Vec::new(),
             resets: Vec::new(),
             synapses: 0,
+            links: Vec::new(),
             graph: self.lowering.graph,
             latch_owners: self.latch_owners,
             nodes: self.nodes,

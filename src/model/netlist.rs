@@ -33,6 +33,8 @@ pub(crate) struct Netlist {
     pub quantities: Vec<Quantity>,
     pub array_probes: Vec<Probe>,
     pub synapses: u64,
+    /// What passes between a circuit and a network on a clock, as indices into `signals` with their terms.
+    pub links: Vec<(usize, Term)>,
     /// The events of an unfolded network.
     pub resets: Vec<Reset>,
     /// What the graph's `Variable::Signal`s stand for.
@@ -147,6 +149,23 @@ impl Netlist {
     pub fn longest_duration(&self) -> f64 {
         let transients = self.analyses.iter().filter(|analysis| analysis.kind() == Kind::Transient);
         transients.filter_map(|transient| transient.optional("duration")).fold(0.0, f64::max)
+    }
+
+    /// Notes every signal of the circuit and of the network, for the two to exchange at each tick.
+    pub fn link(&mut self) {
+        let passes = |index: &usize| {
+            matches!(self.signals[*index], Signal::Voltage(_) | Signal::Current { .. } | Signal::Readout(_))
+        };
+        self.links = (0..self.signals.len())
+            .filter(passes)
+            .map(|index| (index, self.graph.variable(Variable::Signal(index as u32))))
+            .collect();
+    }
+
+    /// A signal that no expression has named.
+    pub fn add_signal(&mut self, signal: Signal) -> Term {
+        self.signals.push(signal);
+        self.graph.variable(Variable::Signal(self.signals.len() as u32 - 1))
     }
 
     /// Puts the node voltages and inductor currents before the other recorded signals, if they are wanted.

@@ -34,7 +34,7 @@ impl Plan<'_> {
         });
         let worthwhile = ((updates.chain(synapses).sum::<f64>() / THREAD_WORK) as usize)
             .min(sizes().max().unwrap_or(0) / BLOCK);
-        if worthwhile > 1 { worthwhile.min(offered()) } else { 1 }
+        if worthwhile > 1 && self.signals.is_none() { worthwhile.min(offered()) } else { 1 }
     }
 
     /// In bytes, with the place of what needs the most.

@@ -34,6 +34,23 @@ pub(crate) trait Listener {
 
     /// The spikes of a step, if it had any.
     fn spikes(&mut self, population: usize, tick: u64, neurons: &[u32]) -> ControlFlow<()>;
+
+    /// The circuits that take part, if the plan has any. Such a plan runs on one thread.
+    fn circuits(&mut self) -> &mut dyn Circuits;
+}
+
+/// The circuits that share a clock with a network. Values are listed term by term, and within that neuron by neuron.
+pub(crate) trait Circuits {
+    /// Starts a population's cells, given the values of their terms.
+    fn start_cells(&mut self, population: usize, values: &[f64]);
+    /// Starts the model's circuit, given the probes.
+    fn start_board(&mut self, probes: &[f64]);
+    /// Writes those of the netlist's signals that the model's circuit gives.
+    fn sense_board(&mut self, signals: &mut [f64]);
+    /// Writes one of the signals that a population reads of its cells.
+    fn sense_cells(&mut self, population: usize, read: usize, values: &mut [f64]);
+    /// Takes a population through the step from `tick`, given the means of its pins' terms, and adds those that fired.
+    fn step(&mut self, population: usize, tick: u64, pins: &[f64], fired: &mut Vec<u32>);
 }
 
 /// States that are not finite.
@@ -81,6 +98,8 @@ struct Leader<'l> {
     listener: &'l mut dyn Listener,
     probes: Scalars,
     readouts: Vec<f64>,
+    /// The terms of some cells, before a step and after it.
+    pins: [Vec<f64>; 2],
 }
 
 /// Whole blocks, so that each draws the same random numbers wherever it runs. Any odd one goes to a later
@@ -106,7 +125,8 @@ impl Plan<'_> {
         let leader = Leader {
             listener,
             probes: self.probes.clone(),
-            readouts: vec![0.0; self.network.readouts.len()],
+            readouts: vec![0.0; self.network.readouts.len() + self.signals.unwrap_or(0)],
+            pins: Default::default(),
         };
         let outcomes: Vec<_> = std::thread::scope(|scope| {
             let others: Vec<_> = (1..threads).map(|thread| scope.spawn(move || work(thread, None))).collect();
@@ -217,9 +237,11 @@ impl<'p> Worker<'p> {
         wired?;
         let (started, kernels) = (Instant::now(), Kernels::best());
         let (mut tick, mut fault) = (0_u64, None);
+        if let Some(leader) = leader.as_mut().filter(|_| goes_on && self.plan.signals.is_some()) {
+            self.start_circuits(leader);
+        }
         if goes_on && self.plan.rounds > 0 {
-            self.shared.evaluate(self.plan.clock, 0, &[]);
-            self.spread(0);
+            self.look(0, &mut leader.as_mut());
             self.histories.iter_mut().for_each(History::extend_backwards);
         }
         while goes_on {
@@ -233,14 +255,13 @@ impl<'p> Worker<'p> {
                     found.map(|(population, (neuron, states))| Fault { tick, population, neuron, states });
                 self.member.outbox.is_last |= fault.is_some();
             }
-            self.shared.evaluate(self.plan.clock, tick, &[]);
-            if !self.spread(tick) {
+            if !self.look(tick, &mut leader.as_mut()) {
                 break;
             }
             if let Some(leader) = leader.as_mut().filter(|_| fault.is_none()) {
                 self.member.outbox.is_last |= leader.sample(self.plan, tick, &self.histories).is_break();
             }
-            goes_on = tick < steps && self.step(tick);
+            goes_on = tick < steps && self.step(tick, leader.as_mut());
             if goes_on {
                 self.member.outbox.is_last |= leader
                     .as_mut()
@@ -275,13 +296,49 @@ impl<'p> Worker<'p> {
         ))
     }
 
+    /// Works out all that is known at a tick. Returns whether the run goes on.
+    #[inline]
+    fn look(&mut self, tick: u64, leader: &mut Option<&mut Leader>) -> bool {
+        if self.plan.rounds > 0 {
+            self.cells.iter_mut().for_each(Cells::clear_sums);
+        }
+        if let Some(leader) = leader.as_mut().filter(|_| self.plan.signals.is_some()) {
+            let circuits = leader.listener.circuits();
+            circuits.sense_board(&mut leader.readouts[self.plan.network.readouts.len()..]);
+            for (index, (population, cells)) in
+                self.plan.network.populations().zip(&mut self.cells).enumerate()
+            {
+                for (read, (_, sum)) in population.cell.iter().flat_map(|cell| &cell.reads).enumerate() {
+                    circuits.sense_cells(
+                        index,
+                        read,
+                        cells.frame.column_mut(self.plan.recipes[index].columns.summed[*sum]),
+                    );
+                }
+            }
+        }
+        self.shared.evaluate(self.plan.clock, tick, leader.as_ref().map_or(&[], |leader| &leader.readouts));
+        self.spread(tick)
+    }
+
+    /// Each circuit starts from what the network gives it while the circuits read zero.
+    fn start_circuits(&mut self, leader: &mut Leader) {
+        self.look(0, &mut Some(leader));
+        for (index, channels) in self.plan.drives.iter().enumerate() {
+            drive(self.plan, channels, &mut self.cells[index], &self.shared.values, &mut leader.pins[0]);
+            leader.listener.circuits().start_cells(index, &leader.pins[0]);
+        }
+        self.look(0, &mut Some(leader));
+        leader.read(self.plan, 0, &self.histories);
+        leader.listener.circuits().start_board(&leader.probes.values);
+    }
+
     /// Lets the rate projections act, and fills the channels. Returns whether the run goes on.
     fn spread(&mut self, tick: u64) -> bool {
         let plan = self.plan;
         if plan.rounds == 0 {
             return true;
         }
-        self.cells.iter_mut().for_each(Cells::clear_sums);
         self.add_sums(tick, None);
         let needed = plan.channels_at(tick);
         for round in 0..plan.rounds {
@@ -335,10 +392,13 @@ impl<'p> Worker<'p> {
     }
 
     /// Returns whether the run goes on.
-    fn step(&mut self, tick: u64) -> bool {
+    fn step(&mut self, tick: u64, mut leader: Option<&mut Leader>) -> bool {
         let shared = &self.shared.values;
-        for (cells, log) in self.cells.iter_mut().zip(&mut self.logs) {
-            cells.update(tick, shared);
+        for (index, (cells, log)) in self.cells.iter_mut().zip(&mut self.logs).enumerate() {
+            match leader.as_mut().filter(|_| self.plan.signals.is_some()) {
+                Some(leader) => leader.step_with_circuits(self.plan, index, tick, cells, shared),
+                None => cells.update(tick, shared),
+            }
             self.member.outbox.spikes.push(cells.fired.len() as u32);
             self.member
                 .outbox
@@ -364,8 +424,34 @@ impl<'p> Worker<'p> {
     }
 }
 
+/// The values of some channels of one population.
+fn drive(plan: &Plan, channels: &[usize], cells: &mut Cells, shared: &[f64], values: &mut Vec<f64>) {
+    values.clear();
+    for channel in channels.iter().map(|channel| &plan.channels[*channel]) {
+        cells.output((channel.stage.as_ref(), channel.result), &channel.neurons.range, shared, values);
+    }
+}
+
 impl Leader<'_> {
-    fn sample(&mut self, plan: &Plan, tick: u64, histories: &[History]) -> ControlFlow<()> {
+    fn step_with_circuits(
+        &mut self,
+        plan: &Plan,
+        index: usize,
+        tick: u64,
+        cells: &mut Cells,
+        shared: &[f64],
+    ) {
+        let pins = plan.network.population(index).cell.iter().flat_map(|cell| &cell.pins);
+        let count = if pins.clone().all(|pin| pin.is_fixed) { 0 } else { pins.count() };
+        let (channels, [before, after]) = (&plan.drives[index][..count], &mut self.pins);
+        drive(plan, channels, cells, shared, before);
+        cells.update(tick, shared);
+        drive(plan, channels, cells, shared, after);
+        before.iter_mut().zip(after).for_each(|(before, after)| *before = 0.5 * (*before + *after));
+        self.listener.circuits().step(index, tick, before, &mut cells.fired);
+    }
+
+    fn read(&mut self, plan: &Plan, tick: u64, histories: &[History]) {
         for (index, reading) in &plan.readings {
             if let Reading::Mean(channel) = reading {
                 let values = histories[*channel].at(tick);
@@ -373,6 +459,10 @@ impl Leader<'_> {
             }
         }
         self.probes.evaluate(plan.clock, tick, &self.readouts);
+    }
+
+    fn sample(&mut self, plan: &Plan, tick: u64, histories: &[History]) -> ControlFlow<()> {
+        self.read(plan, tick, histories);
         self.listener.sample(
             tick,
             &self.probes.values,

@@ -22,8 +22,8 @@ mod unfold;
 mod wiring;
 
 pub(crate) use clock::Clock;
-pub(crate) use engine::{Fault, Listener, States};
+pub(crate) use engine::{Circuits, Fault, Listener, States};
 pub(crate) use events::put_events_on_clock;
 pub(crate) use fixed::check_fixed_values;
 pub(crate) use plan::Plan;
-pub(crate) use unfold::{fixed_weights, need_for_clock, unfold};
+pub(crate) use unfold::{first_values, fixed_weights, need_for_clock, unfold};

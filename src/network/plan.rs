@@ -63,8 +63,14 @@ pub(crate) struct Plan<'n> {
     pub(super) probes: Scalars,
     /// The channel of each recorded array.
     pub(super) arrays: Vec<usize>,
+    /// For each population, the channels of the terms of its circuit.
+    pub(super) drives: Vec<Vec<usize>>,
+    /// How many signals the netlist has, if a circuit takes part.
+    pub(super) signals: Option<usize>,
     /// How many channels are read at every tick. The rest serve only the arrays.
     busy_channels: usize,
+    /// How many are read where the arrays are stored. The rest are read only by the circuits.
+    stored_channels: usize,
     /// The first tick at which the arrays are stored, and the steps from one to the next.
     pub sampling: (u64, u64),
     pub notes: Vec<String>,
@@ -114,6 +120,7 @@ fn terms_read(network: &Network, is_recorded: bool) -> Vec<Term> {
             .iter()
             .filter_map(|readout| if let ReadoutKind::Mean(term) = readout.kind { Some(term) } else { None }),
     );
+    read.extend(network.populations().flat_map(|population| &population.cell).flat_map(|cell| cell.terms()));
     for projection in network.projections() {
         match &projection.effect {
             Effect::Rate { output, .. } => read.push(*output),
@@ -270,6 +277,13 @@ impl<'n> Plan<'n> {
             .filter(|_| is_recorded)
             .map(|array| planner.observed(&array.neurons, array.term, last_round))
             .collect();
+        let spread = planner.channels.len();
+        let mut drive = |(index, population): (usize, &Population)| {
+            let terms = population.cell.iter().flat_map(|cell| cell.terms());
+            terms.map(|term| planner.observed(&population.whole(index), term, last_round)).collect()
+        };
+        let drives = network.populations().enumerate().map(&mut drive).collect();
+        let has_cells = network.populations().any(|population| population.cell.is_some());
         let Planner { terms, recipes, channels } = planner;
         let is_read = |input: &usize| {
             terms
@@ -287,7 +301,10 @@ impl<'n> Plan<'n> {
             recipes,
             listed,
             projections,
-            rounds: channels.iter().map(|channel| channel.round + 1).max().unwrap_or(0),
+            drives,
+            signals: (has_cells || !netlist.elements.is_empty()).then_some(netlist.signals.len()),
+            stored_channels: spread,
+            rounds: channels[..spread].iter().map(|channel| channel.round + 1).max().unwrap_or(0),
             channels,
             shared: terms.scalars(&terms.shared).map_err(|mistake| vec![mistake])?,
             probes: terms.scalars(&probes).map_err(|mistake| vec![mistake])?,
@@ -305,7 +322,7 @@ impl<'n> Plan<'n> {
         let (first, stride) = self.sampling;
         let is_stored = !self.arrays.is_empty()
             && tick.checked_sub(first).is_some_and(|since| since.is_multiple_of(stride));
-        if is_stored { &self.channels } else { &self.channels[..self.busy_channels] }
+        &self.channels[..if is_stored { self.stored_channels } else { self.busy_channels }]
     }
 
     /// Each population that has equations, with the method that integrates them.

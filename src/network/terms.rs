@@ -48,7 +48,7 @@ impl<'n> Terms<'n> {
                     operands.map(|operand| self.class(operand)).into_iter().fold(Class::Constant, join)
                 }
                 (_, Some(Leaf::Index | Leaf::Frozen(..))) => Class::Fixed,
-                (_, None | Some(Leaf::Outer(_) | Leaf::Input { .. })) => Class::Shared,
+                (_, None | Some(Leaf::Outer(_) | Leaf::Input { .. } | Leaf::Circuit(_))) => Class::Shared,
                 _ => Class::Varying,
             };
             self.classes.push(class);
@@ -76,7 +76,7 @@ impl<'n> Terms<'n> {
                 leaves.push(match netlist.signals[signal as usize] {
                     Signal::Input(index) => Leaf::Input { index, is_midway },
                     Signal::Readout(index) => Leaf::Readout(index),
-                    _ => unreachable!("a model on a clock has no circuit"),
+                    _ => Leaf::Circuit(signal as usize),
                 });
                 graph.variable(Variable::Signal(leaves.len() as u32 - 1))
             })
@@ -108,6 +108,7 @@ impl<'n> Terms<'n> {
             self.algebra.graph.as_variable(term)?;
             Some(match self.algebra.leaf(term) {
                 Some(Leaf::Readout(index)) => Feed::Readout(index),
+                Some(Leaf::Circuit(signal)) => Feed::Readout(self.netlist.network.readouts.len() + signal),
                 Some(Leaf::Input { index, is_midway }) => match Wave::of_input(self.netlist, index) {
                     Ok(wave) => {
                         Feed::Input(Box::new((wave, Segment::steady(0.0, f64::NEG_INFINITY))), is_midway)
@@ -131,7 +132,7 @@ enum Feed {
     Readout(usize),
 }
 
-/// Terms of time, inputs and readouts.
+/// Terms of time, inputs and readouts. The signals of any circuit follow the readouts.
 #[derive(Clone)]
 pub(super) struct Scalars {
     batch: Batch<Feed>,

@@ -36,6 +36,7 @@ pub(crate) fn need_for_clock(network: &Network, asks_for_control: bool) -> Optio
     };
     Some(match () {
         () if network.populations().any(|population| population.fires()) => "has spikes",
+        () if network.populations().any(|population| population.cell.is_some()) => "has circuits for neurons",
         () if network.algebra.leaves_of(rates).iter().any(is_wild) => "has white noise or impulses",
         () if assigned.iter().any(|(_, leaf)| matches!(leaf, Leaf::Fresh(..))) => {
             "draws random numbers at events"
@@ -87,9 +88,8 @@ fn sum(graph: &mut Graph, terms: &[Term]) -> Term {
 
 impl Unfolder<'_> {
     fn add_quantity(&mut self, quantity: Quantity) -> Term {
-        self.netlist.signals.push(Signal::Quantity(self.netlist.quantities.len()));
         self.netlist.quantities.push(quantity);
-        self.netlist.graph.variable(Variable::Signal(self.netlist.signals.len() as u32 - 1))
+        self.netlist.add_signal(Signal::Quantity(self.netlist.quantities.len() - 1))
     }
 
     /// Some terms of a population, for each of some of its neurons.
@@ -292,4 +292,9 @@ pub(crate) fn fixed_weights(
     let mut synapses = Wiring::new(network, &mut network.algebra.clone(), projection).list()?;
     synapses.sort_by_key(|(source, target, _)| (*source, *target));
     Ok(synapses)
+}
+
+/// The values of terms that never change, for the first neuron.
+pub(crate) fn first_values(algebra: &Algebra, terms: &[Term]) -> Vec<f64> {
+    fixed_values(algebra, terms, 1).concat()
 }

@@ -70,6 +70,9 @@ pub(super) struct Course {
     pub newton: Newton,
     pub statistics: Statistics,
     pub ending: Option<Ending>,
+    /// The time at which it is to wait for more of its inputs, and whether it is waiting.
+    pub horizon: f64,
+    pub is_paused: bool,
     /// The state in plain numbers, up to date only around the work done here.
     pub state: Vec<f64>,
     /// How many more times the steps have stalled of late than they have succeeded.
@@ -98,6 +101,8 @@ impl Course {
             newton: Newton::default(),
             statistics: Statistics::default(),
             ending: None,
+            horizon: f64::INFINITY,
+            is_paused: false,
             state: task.state.clone(),
             stalls: 0,
             culprit: 0,
@@ -107,6 +112,15 @@ impl Course {
             effort_since: 0.0,
             task,
         }
+    }
+
+    #[inline]
+    pub fn is_active(&self) -> bool {
+        self.ending.is_none() && !self.is_paused
+    }
+
+    pub fn work(&self) -> Statistics {
+        Statistics { newton_iterations: self.newton.iterations, ..self.statistics }
     }
 
     /// Finds a consistent state at time zero.

@@ -1,5 +1,6 @@
 //! Operating points, transients and stability of any [`System`]. Nothing here knows devices, files or terminals.
 
+mod batch;
 mod course;
 mod latches;
 mod lookout;
@@ -20,6 +21,7 @@ mod transient;
 
 use nalgebra::Complex;
 
+pub(crate) use batch::{Journey, journey, simulate};
 pub(crate) use course::{Start, Task};
 pub(crate) use latches::Latches;
 pub(crate) use newton::Newton;
@@ -30,7 +32,7 @@ pub(crate) use stability::{Mode, Spectrum, eigenvalues, scatter};
 pub(crate) use system::{
     Latch, Layout, Limiting, Linearization, Place, Point, Residual, Role, Stretch, System, Tap,
 };
-pub(crate) use transient::{Observer, simulate};
+pub(crate) use transient::Observer;
 
 /// Why a solution could not be found, when, and which slot of the state was most at fault.
 #[derive(Clone, Copy, Debug, PartialEq)]

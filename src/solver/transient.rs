@@ -4,15 +4,14 @@
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use super::course::{Course, Task};
+use super::course::Course;
 use super::latches::Exit;
 use super::pace::Pace;
 use super::rosenbrock::Rosenbrock;
 use super::snapshot::Bench;
-use super::sparse::{Factors, Plan, Singular};
-use super::system::{System, Tap};
-use super::tableau::Order;
-use super::{Cause, Ending, Failure, Report};
+use super::sparse::{Factors, Plan};
+use super::system::Tap;
+use super::{Cause, Ending, Failure};
 use crate::curve::{Curve, Piece};
 use crate::expr::Rule;
 use crate::lanes::{BATCH, Lanes, kernel};
@@ -25,65 +24,15 @@ const IMPULSE_INSTANTS: usize = 6;
 /// Takes each piece of each lane's taps, in order, and may stop that lane.
 pub(crate) type Observer<'a> = &'a mut dyn FnMut(usize, &Piece) -> ControlFlow<()>;
 
-/// Runs one task in each of the first lanes of the system.
-pub(crate) fn simulate<L: Lanes>(
-    system: Box<dyn System<L>>,
-    tasks: Vec<Task>,
-    observer: Observer,
-) -> Vec<Report> {
-    let mut bench = Bench::new(system);
-    let mut courses = Vec::new();
-    let mut shared: Option<(Arc<Plan>, Order)> = None;
-    for (lane, task) in tasks.into_iter().enumerate() {
-        let mut course = Course::new(task, bench.system.enter(lane, f64::NEG_INFINITY));
-        course.stretch.until = course.task.duration;
-        let order = Order::choose(bench.system.layout().has_junctions, course.task.tolerance);
-        let fits = |(shared_plan, shared_order): &(Arc<Plan>, Order), plan: &Plan| {
-            shared_plan.has_same_pivots(plan) && *shared_order == order
-        };
-        match course.start(bench.lane(lane)).and_then(|()| plan(&mut bench, lane, &mut course)) {
-            Ok(plan) if fits(shared.get_or_insert_with(|| (plan.clone(), order)), &plan) => {}
-            Ok(_) => course.ending = Some(Ending::Unsuited),
-            Err(failure) => course.ending = Some(Ending::Failed(failure)),
-        }
-        courses.push(course);
-    }
-    if let Some((plan, order)) = shared {
-        let tolerance = L::from_fn(|lane| courses[lane.min(courses.len() - 1)].task.tolerance);
-        let stepper = Rosenbrock::new(bench.system.layout(), order, plan, tolerance);
-        Transient { bench, stepper, observer, curves: Vec::new(), is_linearized: false }.run(&mut courses);
-    }
-    let report = |course: Course| Report {
-        ending: course.ending.expect("every lane runs to an ending"),
-        statistics: super::Statistics { newton_iterations: course.newton.iterations, ..course.statistics },
-        findings: course.lookout.findings,
-        state: course.state,
-    };
-    courses.into_iter().map(report).collect()
-}
-
-/// Pivots from the lane's own values at a typical step, so that they do not depend on its neighbours.
-fn plan<L: Lanes>(bench: &mut Bench<L>, lane: usize, course: &mut Course) -> Result<Arc<Plan>, Failure> {
-    let rate = (1e-5 * course.task.duration).recip();
-    let mut matrix = Vec::new();
-    course.newton.inspect(bench.lane(lane), 0.0, &course.state).pencil(rate, &mut matrix);
-    let layout = bench.system.layout();
-    let plan = course.newton.lu.plan(&layout.pattern, &matrix).map_err(|Singular(slot)| Failure {
-        time: 0.0,
-        cause: Cause::Singular,
-        slot,
-    })?;
-    course.pace.is_sticky = layout.is_linear && plan.cost_in_solves() >= 3;
-    Ok(plan)
-}
-
-struct Transient<'a, L: Lanes> {
-    bench: Bench<L>,
-    stepper: Rosenbrock<L>,
-    observer: Observer<'a>,
-    curves: Vec<Curve>,
+pub(super) struct Transient<'a, 'o, L: Lanes> {
+    pub bench: &'a mut Bench<L>,
+    pub stepper: &'a mut Rosenbrock<L>,
+    pub observer: Observer<'o>,
+    pub curves: &'a mut Vec<Curve>,
+    /// Whether no lane may leave the batch.
+    pub stays_whole: bool,
     /// Whether no lane has moved since the Jacobians were evaluated.
-    is_linearized: bool,
+    pub is_linearized: bool,
 }
 
 /// What a lane has left to do once the stepper has advanced.
@@ -111,22 +60,14 @@ enum Jump {
     Onward,
 }
 
-impl<L: Lanes> Transient<'_, L> {
-    fn run(&mut self, courses: &mut [Course]) {
-        for (lane, course) in courses.iter_mut().enumerate().filter(|(_, course)| course.ending.is_none()) {
+impl<L: Lanes> Transient<'_, '_, L> {
+    /// Hands the starts to the stepper, and returns the packs to follow.
+    pub fn set_out(&mut self, courses: &mut [Course]) -> Vec<usize> {
+        for (lane, course) in courses.iter_mut().enumerate().filter(|(_, course)| course.is_active()) {
             self.load(lane, course);
+            course.stretch.until = 0.0;
         }
         self.stepper.forget_swings();
-        for (lane, course) in courses.iter_mut().enumerate().filter(|(_, course)| course.ending.is_none()) {
-            course.stretch.until = 0.0;
-            let outcome = self.turn_corner(lane, course);
-            conclude(course, outcome);
-        }
-        let (mut time, mut step, mut lands) = (L::splat(0.0), L::splat(1.0), [false; BATCH]);
-        let (mut is_factored, mut checks) = (false, L::splat(0.0));
-        let (layout, mut share, mut long_step) =
-            (self.bench.system.layout().clone(), L::splat(1.0), L::splat(0.0));
-        let duration = L::from_fn(|lane| courses[lane.min(courses.len() - 1)].task.duration);
         // Any latch may cut a step short, and the whole state is then needed.
         let is_followed = |pack: &usize| {
             let is_read =
@@ -137,9 +78,25 @@ impl<L: Lanes> Transient<'_, L> {
                     || course.task.taps.iter().any(is_read)
             })
         };
-        let followed: Vec<usize> = (0..self.stepper.state.packs.len()).filter(is_followed).collect();
-        while courses.iter().any(|course| course.ending.is_none()) {
-            for (lane, course) in courses.iter().enumerate().filter(|(_, course)| course.ending.is_none()) {
+        (0..self.stepper.state.packs.len()).filter(is_followed).collect()
+    }
+
+    pub fn run(&mut self, courses: &mut [Course], horizon: f64, followed: &[usize]) {
+        for (lane, course) in courses.iter_mut().enumerate() {
+            course.horizon = horizon;
+            course.is_paused = false;
+            if course.is_active() {
+                let outcome = self.turn_corner(lane, course);
+                conclude(course, outcome);
+            }
+        }
+        let (mut time, mut step, mut lands) = (L::splat(0.0), L::splat(1.0), [false; BATCH]);
+        let (mut is_factored, mut checks) = (false, L::splat(0.0));
+        let (layout, mut share, mut long_step) =
+            (self.bench.system.layout().clone(), L::splat(1.0), L::splat(0.0));
+        let duration = L::from_fn(|lane| courses[lane.min(courses.len() - 1)].task.duration);
+        while courses.iter().any(|course| course.is_active()) {
+            for (lane, course) in courses.iter().enumerate().filter(|(_, course)| course.is_active()) {
                 let cap = course.stretch.longest_step.min(course.lookout.step_limit(course.time));
                 let proposal = course.pace.propose(cap, course.stretch.until - course.time);
                 is_factored &= proposal.0 == step.lane(lane);
@@ -164,12 +121,11 @@ impl<L: Lanes> Transient<'_, L> {
             let error = self.stepper.attempt(&mut *self.bench.system, time, step, allowance, checks);
             let [root, factor] = kernel!(L, { Pace::verdict(error) });
             let (mut accepted, mut sequels) = (L::splat(0.0), [Sequel::Nothing; BATCH]);
-            for (lane, course) in courses.iter_mut().enumerate().filter(|(_, course)| course.ending.is_none())
-            {
+            for (lane, course) in courses.iter_mut().enumerate().filter(|(_, course)| course.is_active()) {
                 let (step, error) = (step.lane(lane), error.lane(lane));
                 if error <= 1.0 {
                     if std::mem::take(&mut self.is_linearized) {
-                        self.stepper.interpolate(&followed);
+                        self.stepper.interpolate(followed);
                     }
                     course.pace.accept(step, [root.lane(lane), factor.lane(lane)]);
                     sequels[lane] = self.emit(lane, course, step, lands[lane]);
@@ -186,23 +142,21 @@ impl<L: Lanes> Transient<'_, L> {
             if !self.is_linearized {
                 self.stepper.advance(accepted);
             }
-            for (lane, course) in courses.iter_mut().enumerate().filter(|(_, course)| course.ending.is_none())
-            {
+            for (lane, course) in courses.iter_mut().enumerate().filter(|(_, course)| course.is_active()) {
                 let outcome = self.follow(lane, course, sequels[lane]);
                 conclude(course, outcome);
             }
         }
-        courses
-            .iter_mut()
-            .enumerate()
-            .for_each(|(lane, course)| self.stepper.state.read_lane(lane, &mut course.state));
+        for (lane, course) in courses.iter_mut().enumerate().filter(|(_, course)| course.ending.is_some()) {
+            self.stepper.state.read_lane(lane, &mut course.state);
+        }
     }
 
     /// A lane that the pivots have ceased to suit gets new ones if it is alone, and else leaves the batch.
     fn factor(&mut self, courses: &mut [Course], step: L) {
         self.stepper.factor(&*self.bench.system, step);
-        let (stepper, pattern) = (&mut self.stepper, &self.bench.system.layout().pattern);
-        for (lane, course) in courses.iter_mut().enumerate().filter(|(_, course)| course.ending.is_none()) {
+        let (stepper, pattern) = (&mut *self.stepper, &self.bench.system.layout().pattern);
+        for (lane, course) in courses.iter_mut().enumerate().filter(|(_, course)| course.is_active()) {
             course.statistics.factorizations += 1;
             if stepper.factors.suits(lane, pattern, &stepper.matrix) {
                 continue;
@@ -213,7 +167,7 @@ impl<L: Lanes> Transient<'_, L> {
             if plan.has_same_pivots(&stepper.factors.plan) {
                 continue;
             }
-            if L::WIDTH > 1 {
+            if L::WIDTH > 1 && !self.stays_whole {
                 course.ending = Some(Ending::Unsuited);
             } else {
                 stepper.factors = Factors::new(Arc::new(plan));
@@ -230,7 +184,7 @@ impl<L: Lanes> Transient<'_, L> {
         course.time = if lands { course.stretch.until } else { start + step };
         self.curves.clear();
         self.curves.extend(course.task.taps.iter().map(|tap| self.stepper.curve(lane, tap)));
-        let exits = course.latches.exits(&self.stepper, lane);
+        let exits = course.latches.exits(self.stepper, lane);
         course.resets.arm(&course.latches, &course.state);
         let first = exits.iter().map(|exit| exit.fraction).reduce(f64::min);
         if let Some(fraction) = first {
@@ -254,7 +208,7 @@ impl<L: Lanes> Transient<'_, L> {
     }
 
     fn report(&mut self, lane: usize, course: &mut Course, start: f64) {
-        let piece = Piece { start, end: course.time, curves: &self.curves };
+        let piece = Piece { start, end: course.time, curves: self.curves };
         if piece.end > piece.start && (self.observer)(lane, &piece).is_break() {
             course.ending = Some(Ending::Stopped);
         }
@@ -319,7 +273,7 @@ impl<L: Lanes> Transient<'_, L> {
                 }
                 course
                     .latches
-                    .marginal(&self.stepper, lane)
+                    .marginal(self.stepper, lane)
                     .iter()
                     .for_each(|exit| self.trip(lane, course, exit));
                 course.stalls += 1;
@@ -336,6 +290,10 @@ impl<L: Lanes> Transient<'_, L> {
             if course.stretch.until == duration {
                 course.ending.get_or_insert(Ending::Complete);
                 return false;
+            }
+            if course.stretch.until >= course.horizon {
+                course.is_paused = true;
+                return jumped;
             }
             course.stretch = self.bench.system.enter(lane, course.stretch.until);
             course.stretch.until = course.stretch.until.min(duration);
@@ -407,6 +365,7 @@ impl<L: Lanes> Transient<'_, L> {
 }
 
 fn conclude(course: &mut Course, outcome: Result<(), Failure>) {
+    course.is_paused |= course.time >= course.horizon;
     if let Err(failure) = outcome {
         course.ending = Some(Ending::Failed(failure));
     }

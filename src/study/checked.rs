@@ -80,6 +80,7 @@ impl<'a> Checked<'a> {
             recipe,
         };
         checked.choose_time().map_err(|mistake| checked.reject(mistake))?;
+        super::hybrid::check(&checked)?;
         Ok(checked)
     }
 
@@ -118,9 +119,8 @@ impl<'a> Checked<'a> {
             return network::unfold(netlist);
         };
         let why = format!("the network {reason}, so it runs on a clock");
-        if let Some((element, _)) = netlist.elements.first() {
-            return Err(Mistake::new(element.span, format!("{why}, which a circuit cannot share")));
-        }
+        let has_circuits = !netlist.elements.is_empty()
+            || netlist.network.populations().any(|population| population.cell.is_some());
         if let Some((_, analysis)) = netlist
             .analyses
             .iter()
@@ -132,12 +132,21 @@ impl<'a> Checked<'a> {
                 format!("{why}, and its only analysis is one transient"),
             ));
         }
+        let is_step_stated = stated("step").is_some();
+        if !netlist.elements.is_empty() {
+            netlist.link();
+        }
         network::put_events_on_clock(&mut netlist.network);
         (self.is_clocked, self.clock_reason) = (true, Some(why.clone()));
-        self.clock_notes.extend(stated("step").is_none().then(|| {
+        self.clock_notes.extend((!is_step_stated).then(|| {
             format!("{why}; `step` in `run` changes its step of {}", quantity(Clock::DEFAULT.step, "s"))
         }));
-        self.clock_notes.extend(controls.iter().map(|field| format!("`{field}` has no effect on a clock")));
+        self.clock_notes.extend(
+            controls
+                .iter()
+                .filter(|_| !has_circuits)
+                .map(|field| format!("`{field}` has no effect on a clock")),
+        );
         Ok(())
     }
 
@@ -173,8 +182,11 @@ impl<'a> Checked<'a> {
     }
 
     pub(super) fn assemble(&self, probes: &[&Probe], swept: &[usize]) -> Result<Assembly> {
-        let values: Vec<Typed> = probes.iter().map(|probe| probe.value).collect();
-        let mut assembly = Assembly::new(&self.netlist, &self.topology, &values, swept);
+        self.assemble_values(&probes.iter().map(|probe| probe.value).collect::<Vec<_>>(), swept)
+    }
+
+    pub(super) fn assemble_values(&self, values: &[Typed], swept: &[usize]) -> Result<Assembly> {
+        let mut assembly = Assembly::new(&self.netlist, &self.topology, values, swept);
         if assembly.mistakes.is_empty() {
             Ok(assembly)
         } else {

@@ -4,6 +4,7 @@ use std::ops::ControlFlow;
 
 use super::agenda::Agenda;
 use super::checked::Checked;
+use super::hybrid::{self, Hybrid};
 use super::meters::{self, Meters};
 use super::session::{Carried, Session};
 use crate::error::{Breakdown, Error, Mistake, Result};
@@ -12,7 +13,7 @@ use crate::measure::Firing;
 use crate::model::netlist::{Entry, Resolved};
 use crate::model::network::{Effect, Method, Network};
 use crate::model::schema::Kind;
-use crate::network::{Clock, Fault, Listener, Plan};
+use crate::network::{Circuits, Clock, Fault, Listener, Plan};
 
 /// What each neuron of a `Rate` measure takes, and each synapse of a `Weights` measure.
 const METER_BYTES: f64 = 64.0;
@@ -45,7 +46,12 @@ pub(super) fn prepare<'a>(
         stride: steps("sample", "a sampling interval").max(1),
     };
     let method = transient.label("method").and_then(|name| Some((Method::named(&name.text)?, name.span)));
-    let probes: Vec<Term> = agenda.probes.iter().map(|probe| probe.value.term).collect();
+    let probes: Vec<Term> = agenda
+        .probes
+        .iter()
+        .map(|probe| probe.value.term)
+        .chain(hybrid::outputs(&checked.netlist).map(|link| link.1))
+        .collect();
     match Plan::new(&checked.netlist, clock, method, &probes, is_recorded) {
         Ok(mut plan) if mistakes.is_empty() => {
             plan.sampling = (timetable.first, timetable.stride);
@@ -55,11 +61,14 @@ pub(super) fn prepare<'a>(
     }
 }
 
-struct Witness<'s, 'a> {
+struct Witness<'s, 'h, 'a> {
     session: &'s mut Session<'a>,
     clock: Clock,
     timetable: Timetable,
     meters: Meters,
+    hybrid: Hybrid<'h>,
+    /// How many of the probes are measured or stored.
+    probes: usize,
     /// Each with the number of its measure and of its population.
     firings: Vec<(usize, usize, Firing)>,
     /// For each population, its place among those whose spikes are stored.
@@ -70,19 +79,27 @@ struct Witness<'s, 'a> {
     outcome: Result<()>,
 }
 
-impl Witness<'_, '_> {
+impl Witness<'_, '_, '_> {
     fn flow(&self) -> ControlFlow<()> {
-        if self.outcome.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        if self.outcome.is_ok() && self.hybrid.outcome.is_ok() {
+            ControlFlow::Continue(())
+        } else {
+            ControlFlow::Break(())
+        }
     }
 }
 
-impl Listener for Witness<'_, '_> {
+impl Listener for Witness<'_, '_, '_> {
     fn sample(
         &mut self,
         tick: u64,
         probes: &[f64],
         arrays: &mut dyn Iterator<Item = &[f64]>,
     ) -> ControlFlow<()> {
+        if tick < self.timetable.steps {
+            self.hybrid.step_board(probes);
+        }
+        let probes = &probes[..self.probes];
         if tick >= self.timetable.first && !probes.is_empty() {
             self.meters.observe_point(self.clock.time(tick), probes);
         }
@@ -102,14 +119,26 @@ impl Listener for Witness<'_, '_> {
         if tick < self.timetable.first || self.outcome.is_err() {
             return self.flow();
         }
-        let time = self.clock.time(tick);
-        for (.., firing) in self.firings.iter_mut().filter(|(_, own, _)| *own == population) {
-            firing.observe(time, neurons);
-        }
-        if let Some((writer, raster)) = self.session.writer.as_mut().zip(self.rasters[population]) {
-            self.outcome = writer.push_spikes(raster, time, neurons);
+        let located = self.hybrid.spikes[population]
+            .iter()
+            .flatten()
+            .map(|(neuron, time)| (*time, std::slice::from_ref(neuron)));
+        let on_tick = self.hybrid.spikes[population].is_none().then(|| (self.clock.time(tick), neurons));
+        for (time, neurons) in located.chain(on_tick) {
+            for (.., firing) in self.firings.iter_mut().filter(|(_, own, _)| *own == population) {
+                firing.observe(time, neurons);
+            }
+            if let Some((writer, raster)) =
+                self.session.writer.as_mut().zip(self.rasters[population]).filter(|_| self.outcome.is_ok())
+            {
+                self.outcome = writer.push_spikes(raster, time, neurons);
+            }
         }
         self.flow()
+    }
+
+    fn circuits(&mut self) -> &mut dyn Circuits {
+        &mut self.hybrid
     }
 }
 
@@ -150,7 +179,13 @@ pub(super) fn check_size(
                 _ => 0.0,
             }
         });
-    plan.check_size(threads, METER_BYTES * kept.sum::<f64>())?;
+    let cells = checked
+        .netlist
+        .network
+        .populations()
+        .filter(|population| population.cell.is_some())
+        .map(|population| population.size as f64);
+    plan.check_size(threads, METER_BYTES * kept.sum::<f64>() + hybrid::CELL_BYTES * cells.sum::<f64>())?;
     crate::network::check_fixed_values(&checked.netlist)
 }
 
@@ -194,6 +229,8 @@ pub(super) fn run(session: &mut Session, agenda: &Agenda) -> Result<()> {
         .as_deref()
         .map(|carried| if let Carried::Clocked(states) = carried { states.clone() } else { Vec::new() });
     let mut witness = Witness {
+        hybrid: Hybrid::new(checked, agenda, session.options, clock),
+        probes: agenda.probes.len(),
         session,
         clock,
         timetable,
@@ -210,7 +247,9 @@ pub(super) fn run(session: &mut Session, agenda: &Agenda) -> Result<()> {
         .run(timetable.steps, threads, &weighed, start.as_ref(), &mut witness)
         .map_err(|mistake| checked.reject(mistake))?;
 
-    let Witness { meters, firings, outcome, .. } = witness;
+    let Witness { meters, firings, outcome, hybrid, .. } = witness;
+    let circuits =
+        hybrid.finish(0.0..clock.time(report.steps), &mut session.findings, &mut session.statistics);
     session.writer.iter_mut().for_each(|writer| writer.stop_spikes_at(clock.time(report.steps)));
     let findings = &mut session.findings;
     findings.notes.extend(plan.notes.iter().cloned().chain(report.notes));
@@ -227,7 +266,7 @@ pub(super) fn run(session: &mut Session, agenda: &Agenda) -> Result<()> {
     session.statistics.steps += report.steps;
     (session.synapses, session.threads) = (report.synapses, threads);
     session.set_up += report.started - started;
-    outcome?;
+    circuits.and(outcome)?;
     report.fault.map_or(Ok(()), |fault| Err(explain(network, &fault, clock)))?;
     if let Some(carried) = &mut session.carried {
         **carried = Carried::Clocked(report.states);

@@ -1,5 +1,6 @@
 //! The waveforms of sources and inputs, as a sequence of smooth segments that can be asked for in any order.
 
+mod feed;
 mod noise;
 mod segment;
 #[cfg(test)]
@@ -14,6 +15,7 @@ use crate::error::Mistake;
 use crate::model::netlist::{Entry, Netlist, Resolved};
 use crate::model::schema::Kind;
 use crate::random::Key;
+pub(crate) use feed::Feed;
 pub(crate) use noise::Noise;
 pub(crate) use segment::Segment;
 use segment::Swing;
@@ -32,6 +34,7 @@ pub(crate) enum Wave {
     /// The product of two waves that only ever jump.
     Gated(Arc<[Self; 2]>),
     Noise(Noise),
+    Fed(Feed),
 }
 
 impl Wave {
@@ -226,6 +229,7 @@ impl Wave {
                 return Segment::steady(levels.value(time) * gate.value(time), levels.until.min(gate.until));
             }
             Self::Noise(noise) => return noise.segment(time),
+            Self::Fed(feed) => return feed.segment(),
             Self::Polyline { points, delay, period, cycles } => (points, *delay, *period, *cycles),
         };
         // Corners are always computed this one way, so a time that is a corner compares equal to it.

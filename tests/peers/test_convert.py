@@ -79,3 +79,37 @@ quit
 """
     ngspice_log(script)
     assert_same(read_raw(rewritten), read_hdf5(stored), 0)
+
+
+EKV_RING = """Model(
+    inputs: { "supply": Pwl(points: [(0, "0.5 V"), ("1 us", "0.9 V")]) },
+    circuit: (
+        parts: { "n": NmosEkv(vto: "0.5 V", kp: "110u", cgdo: "1n"), "p": PmosEkv(vto: "-0.5 V", kp: "45u", lambda: 0.1) },
+        subcircuits: { "inverter": (pins: ["in", "out", "vdd"], elements: {
+            "mn": Mosfet(drain: "out", gate: "in", source: "0", bulk: "0", part: "n", w: "4u", l: "2u"),
+            "mp": Mosfet(drain: "out", gate: "in", source: "vdd", bulk: "vdd", part: "p", w: "8u", l: "2u"),
+            "c": Capacitor(between: ("out", "0"), value: "1 pF") }) },
+        elements: {
+            "vdd": Voltage(plus: "vdd", minus: "0", wave: Expression("supply")),
+            "x1": Instance(of: "inverter", pins: ["a", "b", "vdd"]),
+            "x2": Instance(of: "inverter", pins: ["b", "c", "vdd"]),
+            "x3": Instance(of: "inverter", pins: ["c", "a", "vdd"]) }),
+    initial: { "v(a)": "0.5 V" },
+    measures: { "cycle": Waveform(signal: "v(a)", skip: "2 us") },
+    run: (duration: "4 us"))"""
+
+
+@pytest.mark.parametrize(
+    ("name", "signal", "level"),
+    [("hybrid_rivalry", "v(a)", 4), ("rivalry", "v(left_r)", 0.5), ("ekv_ring", "v(a)", 0.45)],
+)
+def test_ngspice_agrees_on_the_period_of_an_exported_model(name, signal, level, tmp_path):
+    (tmp_path / "ekv_ring.ron").write_text(EKV_RING)
+    model = (tmp_path if name == "ekv_ring" else decks.ROOT / "models") / f"{name}.ron"
+    astable("convert", model, tmp_path / "deck.cir")
+    traces = ngspice((tmp_path / "deck.cir").read_text())["traces"]
+    time, value = traces.axis, traces.signals[signal] - level
+    rows = np.flatnonzero((value[:-1] < 0) & (value[1:] >= 0) & (time[1:] > time[-1] / 2))
+    rises = time[rows] - value[rows] * np.diff(time)[rows] / np.diff(value)[rows]
+    (measure,) = simulate(model)[1]["measures"].values()
+    assert np.diff(rises).mean() == pytest.approx(measure["period"], rel=2e-3)

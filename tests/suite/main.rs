@@ -7,6 +7,7 @@ mod common;
 mod comparing;
 mod fitting;
 mod folder;
+mod hybrids;
 mod ideal_parts;
 mod jumps;
 mod learning;

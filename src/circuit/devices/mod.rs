@@ -3,6 +3,7 @@
 
 mod bipolar;
 mod diode;
+mod ekv;
 mod jfet;
 mod junction;
 mod mosfet;
@@ -149,6 +150,7 @@ device_lists! {
     base_resistances: bipolar::BaseResistance<f64>, 3;
     delays: bipolar::Delay<f64>, 3;
     mosfets: mosfet::Mosfet<f64>, 3;
+    ekvs: ekv::Ekv<f64>, 3;
     jfets: jfet::Jfet<f64>, 2;
 }
 
@@ -164,11 +166,18 @@ pub(super) fn place(assembly: &mut Assembly, element: &Resolved, slots: &[u32]) 
     let part = element.item("part").expect("a checked device has its part");
     let temperature = junction::Temperature {
         actual: element.optional("temperature").unwrap_or(assembly.temperature),
-        nominal: part.optional("tnom").unwrap_or(assembly.nominal_temperature),
+        nominal: part
+            .schema
+            .index("tnom")
+            .and_then(|_| part.optional("tnom"))
+            .unwrap_or(assembly.nominal_temperature),
     };
     match element.kind() {
         Kind::Diode => diode::place(assembly, element, part, temperature, slots),
         Kind::Transistor => bipolar::place(assembly, element, part, temperature, slots),
+        Kind::Mosfet if matches!(part.kind(), Kind::NmosEkv | Kind::PmosEkv) => {
+            ekv::place(assembly, element, part, temperature, slots)
+        }
         Kind::Mosfet => mosfet::place(assembly, element, part, temperature, slots),
         _ => jfet::place(assembly, element, part, temperature, slots),
     }

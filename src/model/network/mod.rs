@@ -1,5 +1,6 @@
 //! A network after checking: populations and projections, with their equations as terms of one graph.
 
+mod cell;
 mod equations;
 mod events;
 mod order;
@@ -14,6 +15,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use petgraph::graph::{DiGraph, NodeIndex};
 
+pub(crate) use cell::{Cell, Detector};
 pub(crate) use equations::{formula, statements};
 pub(crate) use events::{Direction, Event, at_start, events_of};
 pub(super) use signals::Signals;
@@ -61,7 +63,7 @@ pub(crate) enum Leaf {
     Summed(usize),
     /// The number of the neuron, or of a synapse's target, within its population.
     Index,
-    /// A term of the netlist's graph that depends on time and inputs alone.
+    /// A term of the netlist's graph: of time, inputs and the circuit.
     Outer(Term),
     /// A random number that each neuron or synapse draws once.
     Frozen(Law, Key),
@@ -81,6 +83,8 @@ pub(crate) enum Leaf {
         index: usize,
         is_midway: bool,
     },
+    /// One of the netlist's signals that the circuit gives, as it was at the last tick.
+    Circuit(usize),
     /// One of the network's readouts.
     Readout(usize),
     /// A value that the engine keeps for itself, under a number of its own.
@@ -134,13 +138,17 @@ pub(crate) struct Population {
     pub size: usize,
     pub lattice: Lattice,
     pub states: Vec<State>,
-    /// The parameters that rate projections add to.
+    /// The parameters that rate projections add to, and then the signals that are read of its own circuit.
     pub summed: Vec<String>,
     pub spike: Option<Spike>,
     pub events: Vec<Event>,
     /// Neurons and times, if its spikes are given.
     pub listed: Option<Arc<Rows>>,
     pub method: Option<(Method, Span)>,
+    /// The circuit of which each neuron has a copy.
+    pub cell: Option<Cell>,
+    /// Makes it fire in place of its spike's condition, if that is a threshold in a circuit.
+    pub detector: Option<Detector>,
     /// Every state, parameter and named expression.
     values: HashMap<String, Lowered>,
 }

@@ -211,6 +211,8 @@ impl<'a> Flattener<'a> {
                 population.summed.push(name.into());
             }
         }
+        let circuit = inner(neuron, "circuit");
+        local.reads = circuit.map(|_| (population.summed.len(), Vec::new()));
         local.add_parameters(parameters, given, "this neuron");
 
         let own =
@@ -233,13 +235,24 @@ impl<'a> Flattener<'a> {
             local.report::<()>(mistake.suggest(name, states.iter().map(String::as_str)));
         }
         check_noise(&mut local);
-        population.spike = spike.map(|spike| lower_spike(&mut local, spike));
+        let detector = spike.and_then(|spike| local.detector(formula(spike, "when")?));
+        population.spike = spike.map(|spike| lower_spike(&mut local, spike, detector.is_some()));
+        population.detector =
+            detector.zip(population.spike.as_mut()).map(|(detector, spike)| detector.take_over(spike));
+        population.cell = circuit.and_then(|circuit| local.cell(circuit));
         population.events = local.events(events);
         if let (Some(_), Some(event)) = (spike, events.first()) {
             local.report::<()>(Mistake::new(
                 event.span,
                 "equations may have a `spike` or `events`, but not both",
             ));
+        }
+        for (signal, _) in local.reads.take().into_iter().flat_map(|(_, reads)| reads) {
+            population.summed.push(signal.to_string());
+            population
+                .cell
+                .iter_mut()
+                .for_each(|cell| cell.reads.push((signal.clone(), population.summed.len() - 1)));
         }
         population.states = std::mem::take(&mut local.states);
         population.values = local.into_values();
@@ -281,8 +294,8 @@ fn check_noise(local: &mut Local) {
     }
 }
 
-fn lower_spike(local: &mut Local, spike: &Item) -> Spike {
-    let when = formula(spike, "when").and_then(|when| {
+fn lower_spike(local: &mut Local, spike: &Item, is_detected: bool) -> Spike {
+    let when = formula(spike, "when").filter(|_| !is_detected).and_then(|when| {
         let value = local
             .lower_as("when", Chance::Fresh, false, when)
             .filter(|value| local.is_sampled(value.term, when.span))?;
@@ -341,7 +354,10 @@ impl Population {
             .iter()
             .filter_map(|leaf| if let Leaf::Shot(rate, _) = leaf { Some(*rate) } else { None });
         let values = self.values.values().flatten().map(|value| value.term);
-        let used = book.lowering.graph.reachable(rates.chain(shots).chain(values));
+        let used = book
+            .lowering
+            .graph
+            .reachable(rates.chain(shots).chain(values).chain(self.cell.iter().flat_map(super::Cell::terms)));
         // The states of noise come last, and those before the last one in use must keep their places.
         let is_idle = |state: &State| matches!((state.motion, state.leaf), (Motion::Coloured(..), Term::Node(node)) if used.binary_search(&node).is_err());
         while self.states.pop_if(|state| is_idle(state)).is_some() {}
@@ -358,6 +374,8 @@ impl Population {
             events: Vec::new(),
             listed: None,
             method: None,
+            cell: None,
+            detector: None,
             values: HashMap::default(),
         }
     }

@@ -170,6 +170,13 @@ impl Plan {
                 "a state is carried both ways only if the model's one analysis is a transient",
             ));
         }
+        let has_cells = checked.netlist.network.populations().any(|population| population.cell.is_some());
+        if checked.is_clocked && (has_cells || !checked.netlist.elements.is_empty()) {
+            return Err(Mistake::new(
+                span,
+                "the state of a circuit on a clock cannot be carried from point to point",
+            ));
+        }
         match checked
             .netlist
             .network

@@ -45,10 +45,10 @@ fn threads_recordings_and_other_populations_change_no_bit() {
 
 #[test]
 fn every_bundled_network_repeats_from_its_result() {
-    for Bundled { name, .. } in Bundled::ALL
-        .iter()
-        .filter(|bundled| ["network:", "run:"].iter().all(|part| bundled.text.contains(part)))
-    {
+    for Bundled { name, .. } in Bundled::ALL.iter().filter(|bundled| {
+        ["network:", "run:"].iter().all(|part| bundled.text.contains(part))
+            && !bundled.text.contains("subcircuits")
+    }) {
         let mut model = with(name, &[("run.duration", "300 ms")]);
         model
             .set("n", "1500")

@@ -11,7 +11,9 @@ pub(super) use chance::wild;
 
 use super::{Book, Leaf, State};
 use crate::error::{Mistake, Span};
-use crate::expr::{Dimension, Expr, Function, Lowered, Lowering, Scope, Statement, Term, Typed, Unit};
+use crate::expr::{
+    Dimension, Expr, ExprKind, Function, Lowered, Lowering, Scope, Statement, Term, Typed, Unit,
+};
 use crate::model::flatten::Flattener;
 use crate::model::scope::as_parameter;
 use crate::model::{Item, Name, Value};
@@ -61,6 +63,8 @@ pub(super) struct Local<'s, 'a> {
     pub fallbacks: Vec<(&'static str, Term)>,
     /// The terms that rate projections add to parameters.
     pub additions: HashMap<&'a str, Term>,
+    /// For a neuron that is a circuit: how many sums it has, and each signal that has been read with its leaf.
+    pub reads: Option<(usize, Vec<(Expr, Term)>)>,
     defining: Vec<String>,
     key: Key,
     context: Context,
@@ -104,6 +108,7 @@ impl<'s, 'a> Local<'s, 'a> {
             bindings: HashMap::default(),
             fallbacks: Vec::new(),
             additions: HashMap::default(),
+            reads: None,
             defining: Vec::new(),
             key,
             context: Context { key, chance: Chance::Frozen, origin: Origin::Default, draws: 0 },
@@ -221,13 +226,17 @@ impl<'s, 'a> Local<'s, 'a> {
         value
     }
 
-    /// Reports a term that can change during a run.
-    pub fn is_fixed(&mut self, term: Term, what: &str, span: Span) -> bool {
+    pub fn never_changes(&self, term: Term) -> bool {
         let is_still = |(_, leaf): &(Term, Leaf)| {
             matches!(leaf, Leaf::Index | Leaf::Frozen(..) | Leaf::Source | Leaf::Distance)
         };
         let fixed = self.book.leaves_of(term).iter().filter(|leaf| is_still(leaf)).count();
-        let is_fixed = fixed == self.book.lowering.graph.variables_of(term).len();
+        fixed == self.book.lowering.graph.variables_of(term).len()
+    }
+
+    /// Reports a term that can change during a run.
+    pub fn is_fixed(&mut self, term: Term, what: &str, span: Span) -> bool {
+        let is_fixed = self.never_changes(term);
         if !is_fixed {
             self.report::<()>(Mistake::new(
                 span,
@@ -245,18 +254,33 @@ impl<'s, 'a> Local<'s, 'a> {
 
     fn outer_value(&mut self, name: &str, span: Span) -> Lowered {
         let value = self.outer.value(name, span)?;
-        let Term::Node(node) = value.term else { return Some(value) };
-        if !self.outer.depends_on_time_alone(value.term) {
-            return self.report(Mistake::new(
-                span,
-                format!("`{name}` depends on a circuit, which equations cannot read"),
-            ));
-        }
+        Some(Typed { term: self.outer_term(value.term), ..value })
+    }
+
+    fn outer_term(&mut self, term: Term) -> Term {
+        let Term::Node(node) = term else { return term };
         if !self.book.outer.contains_key(&node) {
-            let leaf = self.book.add_leaf(Leaf::Outer(value.term));
+            let leaf = self.book.add_leaf(Leaf::Outer(term));
             self.book.outer.insert(node, leaf);
         }
-        Some(Typed { term: self.book.outer[&node], ..value })
+        self.book.outer[&node]
+    }
+
+    /// Of the neuron's own circuit if it is one, and else of the model's.
+    fn circuit_signal(&mut self, kind: ExprKind, span: Span) -> Option<Term> {
+        let term = match kind {
+            _ if self.reads.is_some() => return self.own_signal_term(kind, span),
+            _ if self.outer.model.top.elements.is_empty() => {
+                return self.report(
+                    Mistake::new(span, "there is no circuit to read")
+                        .help("a product needs `*`, as in `v * (1 - x)`"),
+                );
+            }
+            ExprKind::Current(element) => self.outer.current(&element, span),
+            ExprKind::Voltage(node, _) => self.outer.voltage(&node, span),
+            _ => None,
+        }?;
+        Some(self.outer_term(term))
     }
 }
 
@@ -335,15 +359,16 @@ impl<'a> Scope<'a> for Local<'_, 'a> {
         names
     }
 
-    fn voltage(&mut self, _: &str, span: Span) -> Option<Term> {
-        self.report(
-            Mistake::new(span, "equations cannot read a circuit")
-                .help("a product needs `*`, as in `v * (1 - x)`"),
-        )
+    fn voltage(&mut self, node: &str, span: Span) -> Option<Term> {
+        self.circuit_signal(ExprKind::Voltage(node.into(), None), span)
     }
 
     fn current(&mut self, element: &str, span: Span) -> Option<Term> {
-        self.voltage(element, span)
+        self.circuit_signal(ExprKind::Current(element.into()), span)
+    }
+
+    fn signal_dimension(&self, unit: Unit) -> Dimension {
+        Dimension::Written(unit)
     }
 
     fn own_function(&mut self, name: &str, arguments: &[Lowered], span: Span) -> Option<Lowered> {

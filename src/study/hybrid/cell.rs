@@ -1,0 +1,169 @@
+//! One copy of a neuron's subcircuit as a model of its own, with a source at each pin that is driven.
+
+use super::bank::Wanted;
+use crate::circuit::Assembly;
+use crate::error::{Result, Span};
+use crate::expr::{Dimension, Expr, ExprKind, Number, Typed, Unit};
+use crate::model::netlist::Signal;
+use crate::model::network::{Cell, Population};
+use crate::model::schema::Kind;
+use crate::model::{Block, Item, Model, Name, Value};
+use crate::solver::{Failure, Task};
+use crate::study::checked::Checked;
+use crate::wave::Feed;
+
+pub(super) struct Blueprint<'a> {
+    population: &'a Population,
+    cell: &'a Cell,
+    model: Model,
+}
+
+fn number(value: f64, unit: Option<Unit>, span: Span) -> Expr {
+    Expr { kind: ExprKind::Number(Number { value, unit, spelling: None }), span }
+}
+
+impl<'a> Blueprint<'a> {
+    /// None unless the population's neuron is a circuit.
+    pub fn new(whole: &Model, population: &'a Population) -> Option<Self> {
+        let (cell, name) = (population.cell.as_ref()?, &population.name);
+        let within = |inner: &str| format!("{}.{inner}", name.text);
+        let block = &whole.top.subcircuits.iter().find(|(known, _)| known.text == cell.of.text)?.1;
+        let mut elements = Vec::new();
+        for pin in &cell.pins {
+            let (kind, ends) = if pin.is_voltage {
+                (Kind::Voltage, ["plus", "minus"])
+            } else {
+                (Kind::Current, ["to", "from"])
+            };
+            let mut source = Item::new(kind, pin.name.span);
+            ends.into_iter()
+                .zip([&*pin.name.text, "0"])
+                .for_each(|(end, node)| drop(source.set(end, Value::Name(Name::new(node, pin.name.span)))));
+            elements.push((Name::new(within(&pin.name.text), pin.name.span), source));
+        }
+        let mut instance = Item::new(Kind::Instance, cell.of.span);
+        instance.set("of", Value::Name(cell.of.clone()));
+        instance.set("pins", Value::Names(block.pins.clone()));
+        elements.push((name.clone(), instance));
+        let node = |node: &str| if node == "0" { node.into() } else { within(node) };
+        let inside = |signal: &Expr| {
+            let kind = match &signal.kind {
+                ExprKind::Voltage(own, reference) => {
+                    ExprKind::Voltage(node(own), reference.as_deref().map(node))
+                }
+                ExprKind::Current(element) => ExprKind::Current(within(element)),
+                other => other.clone(),
+            };
+            Expr { kind, span: signal.span }
+        };
+        let signals = cell
+            .reads
+            .iter()
+            .map(|(signal, _)| signal)
+            .chain(population.detector.iter().map(|detector| &detector.signal));
+        let mut analyses = whole.analyses.clone();
+        analyses.iter_mut().filter(|analysis| analysis.kind() == Kind::Transient).for_each(|transient| {
+            ["step", "method"].into_iter().for_each(|field| drop(transient.remove(field)))
+        });
+        let model = Model {
+            sources: whole.sources.clone(),
+            top: Block { elements, ..whole.top.clone() },
+            inputs: whole.inputs.clone(),
+            settings: whole.settings.clone(),
+            record: signals.map(inside).collect(),
+            seed: whole.seed,
+            analyses,
+            ..Model::default()
+        };
+        Some(Self { population, cell, model })
+    }
+
+    /// Sets the pins and the parameters, in the order of the cell's terms, and gives the copy noise of its own.
+    fn pose(&mut self, mut values: impl Iterator<Item = f64>, seed: u64) {
+        let ((_, instance), sources) =
+            self.model.top.elements.split_last_mut().expect("the instance is the last element");
+        for ((_, source), value) in sources.iter_mut().zip(&mut values) {
+            let mut wave = Item::new(Kind::Dc, source.span);
+            wave.set("value", Value::Expr(number(value, None, source.span)));
+            source.set("wave", Value::Item(Box::new(wave)));
+        }
+        let params = self
+            .cell
+            .params
+            .iter()
+            .zip(values)
+            .map(|((name, _, unit), value)| (name.clone(), number(value, *unit, name.span)));
+        instance.set("params", Value::Bindings(params.collect()));
+        self.model.seed = seed;
+    }
+
+    /// With the first copy's values.
+    pub fn check(mut self, values: impl Iterator<Item = f64>) -> Result<()> {
+        self.pose(values, 0);
+        Checked::new(&self.model, Vec::new()).map(drop)
+    }
+
+    /// `values` lists each term for all the neurons.
+    fn pose_copy(&mut self, copy: usize, values: &[f64], key: crate::random::Key) {
+        let seed = key.named("cell").named(&self.population.name.text).at(copy as u64).as_seed();
+        self.pose(values.iter().skip(copy).step_by(self.population.size).copied(), seed);
+    }
+
+    fn assemble(&self, wanted: &Wanted) -> Result<(Checked<'_>, Assembly)> {
+        let mut checked = Checked::new(&self.model, Vec::new())?;
+        let netlist = &mut checked.netlist;
+        let mut taps: Vec<Typed> =
+            netlist.record.iter().take(self.model.record.len()).map(|probe| probe.value).collect();
+        for element in (0..netlist.elements.len()).filter(|_| !wanted.windows.is_empty()) {
+            let source = &netlist.elements[element].1;
+            if let (Kind::Voltage | Kind::Current, &[plus, minus]) =
+                (source.kind(), &source.nodes().collect::<Vec<_>>()[..])
+            {
+                let [plus, minus, current] =
+                    [Signal::Voltage(plus), Signal::Voltage(minus), Signal::Current { element, terminal: 0 }]
+                        .map(|signal| netlist.add_signal(signal));
+                let voltage = netlist.graph.subtract(plus, minus);
+                taps.extend(
+                    [(voltage, Unit::VOLT), (current, Unit::AMPERE)]
+                        .map(|(term, unit)| Typed { term, dimension: Dimension::Implied(unit) }),
+                );
+            }
+        }
+        let assembly = checked.assemble_values(&taps, &self.fed().collect::<Vec<_>>())?;
+        Ok((checked, assembly))
+    }
+
+    /// The pins whose values change, which are also the first elements.
+    pub fn fed(&self) -> impl Iterator<Item = usize> + use<'a> {
+        self.cell.pins.iter().enumerate().filter(|(_, pin)| !pin.is_fixed).map(|(index, _)| index)
+    }
+
+    pub fn build(
+        &mut self,
+        copy: usize,
+        values: &[f64],
+        whole: &Checked,
+        wanted: &Wanted,
+    ) -> Result<(Assembly, Task, Vec<Feed>)> {
+        self.pose_copy(copy, values, whole.netlist.key);
+        let (checked, mut assembly) = self.assemble(wanted)?;
+        let feeds: Vec<Feed> =
+            self.fed().map(|pin| Feed::new(values[pin * self.population.size + copy])).collect();
+        self.fed().zip(&feeds).for_each(|(pin, feed)| assembly.feed_element(pin, feed));
+        let task = assembly.task(&checked.netlist, &checked.netlist.analyses[0]);
+        Ok((assembly, task, feeds))
+    }
+
+    /// The nodes and devices of all copies have the same names, so the last one built serves.
+    pub fn explain(&self, copy: usize, failure: Failure, wanted: &Wanted) -> crate::error::Error {
+        let moment = format!(
+            "at t = {}, in `{}[{copy}]`",
+            crate::expr::quantity(failure.time, "s"),
+            self.population.name.text
+        );
+        self.assemble(wanted).map_or_else(
+            |error| error,
+            |(checked, assembly)| checked.explain(&assembly, &[], failure, moment),
+        )
+    }
+}
