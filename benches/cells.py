@@ -28,9 +28,11 @@ def model(size: int, has_synapses: bool) -> str:
     return f"""Model({circuit} network: (neurons: {{ "cell": (
         equations: "di_syn/dt = -i_syn / 20 us : A", spike: (when: "v(out) > 2.5 V"),
         circuit: (of: "axon_hillock", params: {{ "vn": "0.7 V + 10 mV * {SPREAD}" }}, pins: {{
-            "mem": "100 nA + 10 nA * {SPREAD}{" + i_syn" * has_synapses}", "vdd": "5 V", "pw": "0.9 V" }})) }},
+            "mem": "100 nA + 10 nA * {SPREAD}{" + i_syn" * has_synapses}",
+            "vdd": "5 V", "pw": "0.9 V" }})) }},
         populations: {{ "cells": (neuron: "cell", size: {size}) }}),
-        record: ["cells"], measures: {{ "rate": Rate(of: "cells", bin: "10 us") }}, run: (duration: "400 us", step: "1 us"))"""
+        record: ["cells"], measures: {{ "rate": Rate(of: "cells", bin: "10 us") }},
+        run: (duration: "400 us", step: "1 us"))"""
 
 
 def deck(index: int) -> str:

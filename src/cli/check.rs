@@ -12,9 +12,9 @@ impl Answer for Summary {
         let about = if self.clock.is_some() && self.synapses > 0 { "about " } else { "" };
         let sizes = [
             (self.elements > 0).then(|| format!("{} elements, {} nodes", self.elements, self.nodes)),
-            (self.neurons > 1)
+            (self.neurons > 1 || (self.neurons == 1 && self.unknowns == 0))
                 .then(|| format!("{} neurons, {about}{} synapses", self.neurons, self.synapses)),
-            (self.unknowns > 0 || self.neurons <= 1).then(|| format!("{} unknowns", self.unknowns)),
+            (self.unknowns > 0 || self.neurons == 0).then(|| format!("{} unknowns", self.unknowns)),
         ];
         let size = format!("no mistakes: {}", sizes.into_iter().flatten().collect::<Vec<_>>().join(", "));
         let clock = self.clock.as_ref().map(|clock| {

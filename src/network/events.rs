@@ -62,5 +62,11 @@ fn spike(algebra: &mut Algebra, population: &mut Population) -> Spike {
     for ((last, now, crossed), after) in signs.into_iter().zip(graph.replace(&before, &then)) {
         then.push((last, graph.select(crossed, after, now)));
     }
-    Spike { when: graph.is_positive(stale), then, refractory: (0.0, Span::NONE), hold: Vec::new() }
+    Spike {
+        is_edge: false,
+        when: graph.is_positive(stale),
+        then,
+        refractory: (0.0, Span::NONE),
+        hold: Vec::new(),
+    }
 }

@@ -254,7 +254,9 @@ impl Trigger {
     ) -> Self {
         let when = terms.expand(&[spike.when], false)[0];
         let result = columns.slots.register();
-        let outputs = if spike.then.is_empty() && refractory == 0 && is_certain(&terms.algebra, when) {
+        let outputs = if (spike.is_edge || (spike.then.is_empty() && refractory == 0))
+            && is_certain(&terms.algebra, when)
+        {
             // With nothing to end it, the condition would hold throughout an action potential.
             let before = terms.algebra.add_leaf(Leaf::Hidden(1));
             let Algebra { graph, leaves } = &mut terms.algebra;

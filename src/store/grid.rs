@@ -73,7 +73,9 @@ impl GridLayout {
             _ if self.fields[*place].column.name.starts_with("op.") => true,
             ("train" | "output_fields", _) if has("train", "pooled") => false,
             ("test", "median" | "mean" | "pooled") if has("fields", "depth") => false,
-            (_, "median" | "pooled" | "accuracy" | "depth" | "width" | "centre_surround") => true,
+            (_, "per_spike" | "median" | "pooled" | "accuracy" | "depth" | "width" | "centre_surround") => {
+                true
+            }
             (_, "regime" | "value" | "period" | "min" | "max" | "left_level" | "right_level") => true,
             (measure, "mean") => !has(measure, "period"),
             _ => false,

@@ -125,6 +125,7 @@ impl Listener for Witness<'_, '_, '_> {
             .map(|(neuron, time)| (*time, std::slice::from_ref(neuron)));
         let on_tick = self.hybrid.spikes[population].is_none().then(|| (self.clock.time(tick), neurons));
         for (time, neurons) in located.chain(on_tick) {
+            Hybrid::count(&mut self.hybrid.bills, population, time, neurons);
             for (.., firing) in self.firings.iter_mut().filter(|(_, own, _)| *own == population) {
                 firing.observe(time, neurons);
             }
@@ -248,8 +249,7 @@ pub(super) fn run(session: &mut Session, agenda: &Agenda) -> Result<()> {
         .map_err(|mistake| checked.reject(mistake))?;
 
     let Witness { meters, firings, outcome, hybrid, .. } = witness;
-    let circuits =
-        hybrid.finish(0.0..clock.time(report.steps), &mut session.findings, &mut session.statistics);
+    let circuits = hybrid.finish(clock.time(report.steps), &mut session.findings, &mut session.statistics);
     session.writer.iter_mut().for_each(|writer| writer.stop_spikes_at(clock.time(report.steps)));
     let findings = &mut session.findings;
     findings.notes.extend(plan.notes.iter().cloned().chain(report.notes));

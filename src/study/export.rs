@@ -64,6 +64,9 @@ impl Plainer<'_> {
     fn expr(&self, expr: &Expr) -> Expr {
         match &expr.kind {
             ExprKind::Number(Number { value, .. }) => Expr::number(*value, expr.span),
+            ExprKind::Call(name, degrees) if name == "celsius" && degrees.len() == 1 => {
+                Expr::binary(Operator::Add, self.expr(&degrees[0]), Expr::number(273.15, expr.span))
+            }
             ExprKind::Name(name) => self.0.get(name).unwrap_or(expr).clone(),
             _ => expr.try_map_operands(|part| Ok::<_, ()>(self.expr(part))).unwrap_or(Expr::mistaken()),
         }
@@ -88,7 +91,7 @@ impl Plainer<'_> {
     }
 
     /// `outer` holds the parts that the block inherits.
-    fn block(&self, block: &Block, outer: &[(Name, Item)]) -> Block {
+    fn block(&self, block: &Block, outer: &[(Name, Item)], gmin: f64) -> Block {
         let items = |items: &[(Name, Item)]| {
             items.iter().map(|(name, item)| (name.clone(), self.item(item))).collect::<Vec<_>>()
         };
@@ -96,11 +99,14 @@ impl Plainer<'_> {
             Block { params: self.bindings(&block.params), parts: items(&block.parts), ..block.clone() };
         let parts = [&plain.parts, outer].concat();
         plain.functions.iter_mut().for_each(|(_, function)| function.body = self.expr(&function.body));
-        plain.subcircuits =
-            block.subcircuits.iter().map(|(name, inner)| (name.clone(), self.block(inner, &parts))).collect();
+        plain.subcircuits = block
+            .subcircuits
+            .iter()
+            .map(|(name, inner)| (name.clone(), self.block(inner, &parts, gmin)))
+            .collect();
         plain.elements = items(&block.elements)
             .into_iter()
-            .flat_map(|element| without_ekv(&element, &parts).unwrap_or(vec![element]))
+            .flat_map(|element| without_ekv(&element, &parts, gmin).unwrap_or(vec![element]))
             .collect();
         plain.parts.retain(|(_, part)| !is_ekv(part));
         plain
@@ -117,7 +123,11 @@ fn has_ekv(block: &Block) -> bool {
 }
 
 /// The elements that stand for an EKV transistor.
-fn without_ekv((name, element): &(Name, Item), parts: &[(Name, Item)]) -> Option<Vec<(Name, Item)>> {
+fn without_ekv(
+    (name, element): &(Name, Item),
+    parts: &[(Name, Item)],
+    gmin: f64,
+) -> Option<Vec<(Name, Item)>> {
     let label = |field| if let Some(Value::Name(name)) = element.get(field) { Some(name) } else { None };
     let wanted =
         Some(element).filter(|element| element.kind() == Kind::Mosfet).and_then(|_| label("part"))?;
@@ -170,6 +180,19 @@ fn without_ekv((name, element): &(Name, Item), parts: &[(Name, Item)]) -> Option
                 capacitor([gate, other], define(&format!("{field} * {size} * copies"))?),
             ));
         }
+    }
+    for (end, node) in [("drain", drain), ("source", from)]
+        .into_iter()
+        .filter(|(_, node)| gmin > 0.0 && node.text != bulk.text)
+    {
+        let fields = [
+            ("between", Value::Names(vec![node.clone(), bulk.clone()])),
+            ("value", Value::Expr(Expr::number(gmin.recip(), name.span))),
+        ];
+        elements.push((
+            Name::new(format!("{}_{end}", name.text), name.span),
+            item(Kind::Resistor, name.span, fields),
+        ));
     }
     Some(elements)
 }
@@ -316,6 +339,7 @@ pub(crate) fn as_circuit(model: &Model) -> Result<Option<Model>> {
         .chain(netlist.elements.iter().map(|(name, _)| name))
         .map(|name| name.text.to_lowercase())
         .collect();
+    taken.extend(["gnd", "time"].map(String::from));
     let mut fresh = |name: &Name| {
         let mut text =
             name.text.replace(']', "").replace(|letter: char| !letter.is_ascii_alphanumeric(), "_");
@@ -340,7 +364,7 @@ pub(crate) fn as_circuit(model: &Model) -> Result<Option<Model>> {
         spelled.collect::<Result<HashMap<_, _>, Mistake>>().map_err(|mistake| checked.reject(mistake))?;
     let plainer = Plainer(&spelled);
     let mut circuit = Model {
-        top: plainer.block(&model.top, &[]),
+        top: plainer.block(&model.top, &[], netlist.settings.number("gmin")),
         inputs: Vec::new(),
         equations: None,
         network: NetworkSection::default(),

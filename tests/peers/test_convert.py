@@ -84,7 +84,8 @@ quit
 EKV_RING = """Model(
     inputs: { "supply": Pwl(points: [(0, "0.5 V"), ("1 us", "0.9 V")]) },
     circuit: (
-        parts: { "n": NmosEkv(vto: "0.5 V", kp: "110u", cgdo: "1n"), "p": PmosEkv(vto: "-0.5 V", kp: "45u", lambda: 0.1) },
+        parts: { "n": NmosEkv(vto: "0.5 V", kp: "110u", cgdo: "1n"),
+            "p": PmosEkv(vto: "-0.5 V", kp: "45u", lambda: 0.1) },
         subcircuits: { "inverter": (pins: ["in", "out", "vdd"], elements: {
             "mn": Mosfet(drain: "out", gate: "in", source: "0", bulk: "0", part: "n", w: "4u", l: "2u"),
             "mp": Mosfet(drain: "out", gate: "in", source: "vdd", bulk: "vdd", part: "p", w: "8u", l: "2u"),

@@ -205,6 +205,7 @@ fn a_faulty_link_is_named() {
             "whose neuron is a `circuit`",
         ),
         ("hybrid_rivalry", "v(a)) / 8 V", "v(a))", "V"),
+        ("silicon_network", r#""pw": "0.9 V""#, r#""pw": "0.2 * v""#, "an instantaneous loop"),
         ("hybrid_rivalry", "8.8 V * right.r", "8.8 A * right.r", "must be in V, but this is in A"),
         ("hybrid_rivalry", "4 V - v(a)", "4 V - v(c)", "the node `c`"),
     ] {
@@ -226,4 +227,34 @@ fn a_faulty_link_is_named() {
         let Err(error @ Error::Run(_)) = model.run(&RunOptions::default()) else { panic!("it ran") };
         assert!(error.to_string().contains(words), "{error}");
     }
+}
+
+#[test]
+fn a_result_of_cells_repeats_and_a_condition_fires_once_however_it_is_written() {
+    let model = |when: &str| {
+        let text = Bundled::find("silicon_neuron")
+            .unwrap()
+            .text
+            .replace("v = v(mem)", "v = v(mem); out = v(out); da/dt = 0");
+        ron(&text
+            .replace(r#""v(out) > 0.5 V""#, &format!(r#""{when} > 0.5 V", then: "a += 1""#))
+            .replace(r#""mem": "current""#, r#""mem": "gain * current""#)
+            .replace("params: { \"current\"", "params: { \"gain\": 1, \"current\""))
+    };
+    let [located, ticked] = ["v(out)", "out"].map(|when| store(&model(when)));
+    assert!([&located, &ticked].iter().all(|stored| stored.number("energy", "spikes") == 23.0));
+    assert_eq!(
+        store(&Model::load(located.file.path()).unwrap()).spikes("silicon"),
+        located.spikes("silicon")
+    );
+    assert_near(located.number("stand_in", "period"), located.number("silicon", "period"), 0.01);
+}
+
+#[test]
+fn a_loop_that_a_clock_would_only_delay_is_refused() {
+    let (_, message) = report(
+        r#"Model(circuit: (elements: { "e": Voltage(plus: "a", minus: "0", wave: Expression("echo")), "r": Resistor(between: ("a", "0"), value: "1k") }),
+        equations: "echo = v(a) + 1 V", run: (duration: "1 ms", step: "0.1 ms"))"#,
+    );
+    assert!(message.contains("`e` reads this") && message.contains("instantaneous loop"), "{message}");
 }

@@ -27,7 +27,7 @@ pub(crate) fn write(model: &Model) -> String {
         writer.items("inputs", &model.inputs);
         model.equations.iter().for_each(|neuron| writer.lines(neuron));
         writer.network(&model.network);
-        if !model.top.elements.is_empty()
+        if !(model.top.elements.is_empty() && model.top.subcircuits.is_empty())
             || (model.equations.is_none() && model.network.is_empty() && model.training.is_none())
         {
             writer.section("circuit: (", "),", |writer| {

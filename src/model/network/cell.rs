@@ -67,7 +67,16 @@ impl Local<'_, '_> {
             let Some(value) = self.lower_as(&format!("pin {what}"), Chance::Frozen, false, expr) else {
                 continue;
             };
-            match value.dimension.unit() {
+            match value.dimension.unit().or_else(|| self.only_unit(expr)) {
+                Some(Unit::VOLT) if self.reads_circuit(value.term) => {
+                    let mistake = Mistake::new(
+                        expr.span,
+                        format!(
+                            "the voltage of `{what}` follows the cell at once: an instantaneous loop, which a clock cannot solve"
+                        ),
+                    );
+                    self.report::<()>(mistake.help("put a controlled source into the subcircuit"));
+                }
                 Some(unit @ (Unit::VOLT | Unit::AMPERE)) if self.is_sampled(value.term, expr.span) => {
                     cell.pins.push(Pin {
                         name: name.clone(),
@@ -95,6 +104,23 @@ impl Local<'_, '_> {
             );
         }
         Some(cell)
+    }
+
+    /// A parameter with no unit hides that of a product. If the other factors share one, it is that.
+    fn only_unit(&mut self, expr: &Expr) -> Option<Unit> {
+        let unit = |part: &Expr| match &part.kind {
+            ExprKind::Number(number) => number.unit,
+            ExprKind::Name(name) if name != "xi" => {
+                super::equations::physical(self.value(name, part.span)?.dimension)
+            }
+            _ => None,
+        };
+        let units: Vec<Unit> = expr.parts().filter_map(unit).collect();
+        units.first().copied().filter(|first| units.iter().all(|unit| unit == first))
+    }
+
+    pub(super) fn reads_circuit(&self, term: Term) -> bool {
+        self.book.leaves_of(term).iter().any(|(leaf, _)| self.circuit_leaves.contains(leaf))
     }
 
     /// The term for a voltage or a current of the neuron's own circuit, which is filled in like a sum.

@@ -181,6 +181,8 @@ pub(crate) enum Motion {
 #[derive(Clone, Debug)]
 pub(crate) struct Spike {
     pub when: Term,
+    /// Whether it fires only where the condition becomes true, as it must if no reset can end a circuit's.
+    pub is_edge: bool,
     /// The leaves that change, with their new values in terms of the old.
     pub then: Vec<(Term, Term)>,
     pub refractory: (f64, Span),

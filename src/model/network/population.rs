@@ -235,7 +235,9 @@ impl<'a> Flattener<'a> {
             local.report::<()>(mistake.suggest(name, states.iter().map(String::as_str)));
         }
         check_noise(&mut local);
-        let detector = spike.and_then(|spike| local.detector(formula(spike, "when")?));
+        let detector = spike
+            .filter(|spike| spike.get("hold").is_none())
+            .and_then(|spike| local.detector(formula(spike, "when")?));
         population.spike = spike.map(|spike| lower_spike(&mut local, spike, detector.is_some()));
         population.detector =
             detector.zip(population.spike.as_mut()).map(|(detector, spike)| detector.take_over(spike));
@@ -339,7 +341,10 @@ fn lower_spike(local: &mut Local, spike: &Item, is_detected: bool) -> Spike {
     }
     hold.sort_unstable();
     hold.dedup();
-    Spike { when, then, refractory: refractory.unwrap_or((0.0, Span::NONE)), hold }
+    let watched = local.book.leaves_of(when);
+    let is_edge = local.reads_circuit(when)
+        && then.iter().all(|(changed, _)| watched.iter().all(|(leaf, _)| leaf != changed));
+    Spike { when, is_edge, then, refractory: refractory.unwrap_or((0.0, Span::NONE)), hold }
 }
 
 impl Population {

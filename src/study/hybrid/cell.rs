@@ -2,7 +2,7 @@
 
 use super::bank::Wanted;
 use crate::circuit::Assembly;
-use crate::error::{Result, Span};
+use crate::error::{Error, Result, Span};
 use crate::expr::{Dimension, Expr, ExprKind, Number, Typed, Unit};
 use crate::model::netlist::Signal;
 use crate::model::network::{Cell, Population};
@@ -155,15 +155,20 @@ impl<'a> Blueprint<'a> {
     }
 
     /// The nodes and devices of all copies have the same names, so the last one built serves.
-    pub fn explain(&self, copy: usize, failure: Failure, wanted: &Wanted) -> crate::error::Error {
+    pub fn explain(&self, copy: usize, failure: Failure, wanted: &Wanted) -> Error {
         let moment = format!(
             "at t = {}, in `{}[{copy}]`",
             crate::expr::quantity(failure.time, "s"),
             self.population.name.text
         );
-        self.assemble(wanted).map_or_else(
+        let mut error = self.assemble(wanted).map_or_else(
             |error| error,
             |(checked, assembly)| checked.explain(&assembly, &[], failure, moment),
-        )
+        );
+        if let (Error::Run(breakdown), Some(_)) = (&mut error, self.fed().next()) {
+            breakdown.cause +=
+                "; if a pin's current depends on the cell's own voltage, the `step` may be too long for it";
+        }
+        error
     }
 }

@@ -12,11 +12,11 @@ use super::meters::{self, Findings};
 use super::run::RunOptions;
 use crate::blocks::blocks;
 use crate::error::{Breakdown, Error, Mistake, Result};
-use crate::expr::{Dimension, Term, Typed, quantity};
+use crate::expr::{Dimension, Term, Typed, Variable, quantity};
 use crate::lanes::BATCH;
 use crate::measure::{Outcome, Window};
-use crate::model::netlist::{Entry, Netlist, Signal};
-use crate::model::network::{Detector, Neurons};
+use crate::model::netlist::{Entry, Netlist, Resolved, Signal};
+use crate::model::network::{Detector, Leaf, Neurons, ReadoutKind};
 use crate::model::schema::Kind;
 use crate::network::{Circuits, Clock, first_values};
 use crate::solver::Statistics;
@@ -28,26 +28,65 @@ use cell::Blueprint;
 pub(super) const CELL_BYTES: f64 = 3e4;
 
 /// An `Energy` measure.
-struct Bill<'a> {
+pub(super) struct Bill<'a> {
     measure: usize,
     neurons: &'a Neurons,
     window: Window,
     spikes: usize,
 }
 
-fn bills<'a>(netlist: &'a Netlist) -> impl Iterator<Item = Bill<'a>> {
+fn bills<'a>(netlist: &'a Netlist, start: f64) -> impl Iterator<Item = Bill<'a>> {
     let energies =
         netlist.measures.iter().enumerate().filter(|(_, (_, measure))| measure.kind() == Kind::Energy);
-    energies.filter_map(|(index, (_, measure))| match measure.entry("of") {
-        Entry::Neurons(neurons) => {
-            Some(Bill { measure: index, neurons, window: meters::window(measure), spikes: 0 })
-        }
+    energies.filter_map(move |(index, (_, measure))| match measure.entry("of") {
+        Entry::Neurons(neurons) => Some(Bill {
+            measure: index,
+            neurons,
+            window: Window { from: start.max(meters::window(measure).from), ..meters::window(measure) },
+            spikes: 0,
+        }),
         _ => None,
     })
 }
 
-/// Finds the mistakes in the circuits that are neurons.
+/// The signals that the values of an element read.
+fn signals_read(netlist: &Netlist, item: &Resolved) -> Vec<Variable> {
+    let read = |entry: &Entry| match entry {
+        Entry::Value(value, _) => netlist.graph.variables_of(value.term),
+        Entry::Probe(probe) => netlist.graph.variables_of(probe.value.term),
+        Entry::Item(inner) => signals_read(netlist, inner),
+        _ => Vec::new(),
+    };
+    item.entries.iter().flat_map(read).collect()
+}
+
+/// On a clock, what leads from the board straight back to it would take a step to go round, and need not settle.
+fn check_loops(netlist: &Netlist) -> Result<(), Mistake> {
+    let signal = |variable| {
+        if let Variable::Signal(index) = variable { Some(&netlist.signals[index as usize]) } else { None }
+    };
+    let is_of_board = |(_, leaf): &(Term, Leaf)| matches!(leaf, Leaf::Outer(term) if netlist.graph.variables_of(*term).into_iter().filter_map(signal).any(|read| !matches!(read, Signal::Input(_))));
+    for (name, element) in netlist.elements.iter().filter(|_| !netlist.links.is_empty()) {
+        for read in signals_read(netlist, element).into_iter().filter_map(signal) {
+            if let Signal::Readout(index) = read
+                && let ReadoutKind::Mean(term) = netlist.network.readouts[*index].kind
+                && netlist.network.algebra.leaves_of([term]).iter().any(is_of_board)
+            {
+                let message = format!(
+                    "`{}` reads this, which follows the circuit at once: an instantaneous loop, which a clock cannot solve",
+                    name.text
+                );
+                return Err(Mistake::new(netlist.network.readouts[*index].span, message)
+                    .help("write the expression in the element itself, or give it a time constant"));
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Finds the mistakes in the links, and in the circuits that are neurons.
 pub(super) fn check(checked: &Checked) -> Result<()> {
+    check_loops(&checked.netlist).map_err(|mistake| checked.reject(mistake))?;
     let (netlist, network) = (&checked.netlist, &checked.netlist.network);
     for (_, measure) in netlist.measures.iter().filter(|(_, measure)| measure.kind() == Kind::Energy) {
         if !matches!(measure.entry("of"), Entry::Neurons(neurons) if network.population(neurons.population).cell.is_some())
@@ -95,7 +134,7 @@ pub(super) struct Hybrid<'a> {
     cells: Vec<Option<Cells<'a>>>,
     /// For each population with a detector, the neuron and the time of each spike in the last step, in order of time.
     pub spikes: Vec<Option<Vec<(u32, f64)>>>,
-    bills: Vec<Bill<'a>>,
+    pub bills: Vec<Bill<'a>>,
     pub outcome: Result<()>,
 }
 
@@ -117,7 +156,7 @@ impl<'a> Hybrid<'a> {
             spikes: populations()
                 .map(|population| population.detector.as_ref().map(|_| Vec::new()))
                 .collect(),
-            bills: bills(&checked.netlist).collect(),
+            bills: bills(&checked.netlist, agenda.analysis.number("record_from")).collect(),
             outcome: Ok(()),
         }
     }
@@ -179,13 +218,18 @@ impl<'a> Hybrid<'a> {
         }
     }
 
-    /// `record` is the stretch of time that was run.
-    pub fn finish(
-        self,
-        record: std::ops::Range<f64>,
-        findings: &mut Findings,
-        statistics: &mut Statistics,
-    ) -> Result<()> {
+    /// Takes note of spikes, for the energy of each.
+    pub fn count(bills: &mut [Bill], population: usize, time: f64, neurons: &[u32]) {
+        for bill in bills.iter_mut().filter(|bill| {
+            bill.neurons.population == population && (bill.window.from..bill.window.to).contains(&time)
+        }) {
+            bill.spikes +=
+                neurons.iter().filter(|neuron| bill.neurons.range.contains(&(**neuron as usize))).count();
+        }
+    }
+
+    /// `end` is the time that the run reached.
+    pub fn finish(self, end: f64, findings: &mut Findings, statistics: &mut Statistics) -> Result<()> {
         self.cells
             .iter()
             .flatten()
@@ -200,10 +244,8 @@ impl<'a> Hybrid<'a> {
                 .filter(|earlier| earlier.neurons.population == *population)
                 .count();
             let banks = self.cells[*population].iter().flat_map(|cells| cells.bank.energies(place));
-            let (energy, length) = (
-                banks.take(range.end).skip(range.start).sum::<f64>(),
-                window.to.min(record.end) - window.from.max(0.0),
-            );
+            let (energy, length) =
+                (banks.take(range.end).skip(range.start).sum::<f64>(), window.to.min(end) - window.from);
             findings.outcomes[*measure] = Some(
                 Outcome::new(&self.checked.netlist.measures[*measure].0.text)
                     .with_number(
@@ -318,13 +360,6 @@ impl Circuits for Hybrid<'_> {
         let twice = fired.windows(2).find(|pair| pair[0] == pair[1]).map(|pair| pair[0]);
         fired.dedup();
         spikes.sort_by(|a, b| a.1.total_cmp(&b.1));
-        for bill in self.bills.iter_mut().filter(|bill| bill.neurons.population == index) {
-            let counts = |(neuron, time): &&(u32, f64)| {
-                bill.neurons.range.contains(&(*neuron as usize))
-                    && (bill.window.from..bill.window.to).contains(time)
-            };
-            bill.spikes += spikes.iter().filter(counts).count();
-        }
         if let Some(neuron) = twice {
             let (time, step) = (self.clock.time(tick), quantity(self.clock.step, "s"));
             let cause = format!(

@@ -65,6 +65,8 @@ pub(super) struct Local<'s, 'a> {
     pub additions: HashMap<&'a str, Term>,
     /// For a neuron that is a circuit: how many sums it has, and each signal that has been read with its leaf.
     pub reads: Option<(usize, Vec<(Expr, Term)>)>,
+    /// Those that stand for signals of a circuit.
+    pub circuit_leaves: Vec<Term>,
     defining: Vec<String>,
     key: Key,
     context: Context,
@@ -109,6 +111,7 @@ impl<'s, 'a> Local<'s, 'a> {
             fallbacks: Vec::new(),
             additions: HashMap::default(),
             reads: None,
+            circuit_leaves: Vec::new(),
             defining: Vec::new(),
             key,
             context: Context { key, chance: Chance::Frozen, origin: Origin::Default, draws: 0 },
@@ -361,10 +364,12 @@ impl<'a> Scope<'a> for Local<'_, 'a> {
 
     fn voltage(&mut self, node: &str, span: Span) -> Option<Term> {
         self.circuit_signal(ExprKind::Voltage(node.into(), None), span)
+            .inspect(|leaf| self.circuit_leaves.push(*leaf))
     }
 
     fn current(&mut self, element: &str, span: Span) -> Option<Term> {
         self.circuit_signal(ExprKind::Current(element.into()), span)
+            .inspect(|leaf| self.circuit_leaves.push(*leaf))
     }
 
     fn signal_dimension(&self, unit: Unit) -> Dimension {
