@@ -6,9 +6,12 @@ The environment variable ASTABLE names the binary, by default target/release/ast
 """
 
 import re
+import subprocess
 import sys
 import tempfile
+from contextlib import suppress
 from pathlib import Path
+from time import perf_counter
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests/peers"))
 
@@ -74,8 +77,11 @@ def main() -> None:
             return ["ngspice", "-n", "-b", "-r", folder / "out.raw", folder / name]
 
         each = sum(wall_time(theirs(f"{index}.cir", deck(index))) for index in range(CELLS))
-        flat = wall_time(theirs("flat.cir", flat_deck()))
-        print(f"For {CELLS} cells ngspice takes {each:.2f} s in a run each, and {flat:.2f} s as one deck.\n")
+        start = perf_counter()
+        with suppress(subprocess.TimeoutExpired):
+            subprocess.run(theirs("flat.cir", flat_deck()), capture_output=True, timeout=each, check=True)
+        flat = perf_counter() - start
+        print(f"ngspice: {each:.2f} s in a run each; one deck ended or was stopped at {flat:.2f} s.\n")
         rows: list[Row] = []
         for size, has_synapses in [(CELLS, False), (CELLS, True), (1000, False), (10_000, False)]:
             command = ours(size, has_synapses)

@@ -9,7 +9,7 @@ use super::assembly::{Assembly, Origin};
 use super::system::Circuit;
 use crate::error::Breakdown;
 use crate::lanes::{Job, Lanes, Width, dispatch};
-use crate::model::netlist::{Behaviour, Netlist, Resolved};
+use crate::model::netlist::{Netlist, Resolved};
 use crate::model::schema::Kind;
 use crate::solver::{
     self, Bench, Cause, Equations, Failure, Journey, Latch, Observer, Pattern, Report, Start, Task,
@@ -281,10 +281,8 @@ impl Assembly {
                 partial: None,
             };
         }
-        let instant =
-            netlist.quantities.iter().filter(|quantity| matches!(quantity.behaviour, Behaviour::Value(_)));
         let instant: Vec<String> =
-            instant.take(4).map(|quantity| format!("`{}`", quantity.name.text)).collect();
+            netlist.network.instant_readouts().take(4).map(|name| format!("`{name}`")).collect();
         let cause = match failure.cause {
             Cause::Singular | Cause::NoConvergence if !instant.is_empty() => {
                 format!("{cause}; or an instantaneous loop through {} has no solution", instant.join(" or "))

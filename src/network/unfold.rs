@@ -244,12 +244,8 @@ impl Unfolder<'_> {
             self.netlist.signals[position] = match self.netlist.graph.as_variable(mean) {
                 Some(Variable::Signal(signal)) => self.netlist.signals[signal as usize].clone(),
                 _ => {
-                    let population = self.network.population(readout.neurons.population);
-                    let variable = population.name_around(&self.network.algebra.graph, term);
                     let name = Name::new(
-                        variable.map_or(population.name.text.clone(), |variable| {
-                            population.signal_name(None, variable)
-                        }),
+                        &self.network.population(readout.neurons.population).name.text,
                         readout.span,
                     );
                     self.netlist.quantities.push(Quantity {

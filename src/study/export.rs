@@ -18,6 +18,9 @@ use crate::model::{Block, Item, Model, Name, NetworkSection, Rows, Value};
 /// Terms that share parts are written out in full, which can take this many operations at most.
 const OPERATION_LIMIT: usize = 2_000_000;
 
+/// ngspice's error control is too lax for behavioural sources, so its steps are kept short.
+const FEWEST_STEPS: f64 = 1e5;
+
 fn cannot(span: Span, what: &str) -> Mistake {
     Mistake::new(span, format!("a SPICE deck cannot express {what}"))
 }
@@ -382,11 +385,15 @@ pub(crate) fn as_circuit(model: &Model) -> Result<Option<Model>> {
         .iter_mut()
         .for_each(|initial| initial.retain(|(signal, _)| !matches!(signal.kind, ExprKind::Name(_))));
     circuit.initial = circuit.initial.take().or(netlist.initial.as_ref().map(|_| Vec::new()));
-    circuit
-        .analyses
-        .iter_mut()
-        .filter(|analysis| analysis.kind() == Kind::Transient)
-        .for_each(|transient| ["step", "method"].into_iter().for_each(|field| drop(transient.remove(field))));
+    for transient in circuit.analyses.iter_mut().filter(|analysis| analysis.kind() == Kind::Transient) {
+        ["step", "method"].into_iter().for_each(|field| drop(transient.remove(field)));
+        if transient.get("max_step").is_none() {
+            transient.set(
+                "max_step",
+                Value::Expr(Expr::number(netlist.longest_duration() / FEWEST_STEPS, Span::NONE)),
+            );
+        }
+    }
     let ground = Name::new("0", Span::NONE);
     for (index, quantity) in netlist.quantities.iter().enumerate() {
         let (node, span) = (speller.nodes[index].clone(), quantity.name.span);

@@ -195,7 +195,7 @@ fn a_faulty_link_is_named() {
             r#""vdd": "5 s""#,
             "the pin `vdd` is driven by a voltage or a current",
         ),
-        ("silicon_network", "v = v(mem)", "v = v(men)", "did you mean `silicon.mem`"),
+        ("silicon_network", "v = v(mem)", "v = v(men)", "the node `silicon.men`"),
         ("silicon_network", "v(out) > 2.5 V", "v(out) > 2.5 A", "must be in V"),
         ("silicon_network", r#""cm": "normal"#, r#""cn": "normal"#, "has no parameter `cn`"),
         (
@@ -204,7 +204,7 @@ fn a_faulty_link_is_named() {
             r#"Energy(of: "inhibitors""#,
             "whose neuron is a `circuit`",
         ),
-        ("hybrid_rivalry", "v(a)) / 8 V", "v(a))", "V"),
+        ("hybrid_rivalry", "coupling * (4 V - v(a)) / 8 V", "v(a)", "in V"),
         ("silicon_network", r#""pw": "0.9 V""#, r#""pw": "0.2 * v""#, "an instantaneous loop"),
         ("hybrid_rivalry", "8.8 V * right.r", "8.8 A * right.r", "must be in V, but this is in A"),
         ("hybrid_rivalry", "4 V - v(a)", "4 V - v(c)", "the node `c`"),

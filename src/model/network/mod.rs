@@ -323,6 +323,19 @@ impl Network {
         &self.circuitry.raw_edges()[index].weight
     }
 
+    /// The names of those readouts that follow something outside the network with no state between.
+    pub fn instant_readouts(&self) -> impl Iterator<Item = String> {
+        self.readouts.iter().filter_map(|readout| {
+            let (ReadoutKind::Mean(term), population) =
+                (readout.kind, self.population(readout.neurons.population))
+            else {
+                return None;
+            };
+            self.algebra.leaves_of([term]).iter().find(|(_, leaf)| matches!(leaf, Leaf::Outer(_)))?;
+            Some(population.signal_name(None, population.name_around(&self.algebra.graph, term)?))
+        })
+    }
+
     pub fn neuron_count(&self) -> usize {
         self.populations().map(|population| population.size).sum()
     }
