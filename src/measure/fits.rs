@@ -2,7 +2,7 @@
 //!
 //! Both are fitted by maximum likelihood. `distance` is Kolmogorov and Smirnov's, D = sup |Fₙ - F|. Its tables do not
 //! hold for a fitted F, so `p` is the share of samples drawn from the fit that lie at least as far from a fit of their
-//! own, in units of 1 / (√n + 0.12 + 0.11 / √n) (Stephens 1970).
+//! own, in units of 1 / (√n + 0.12 + 0.11 / √n), which makes it nearly independent of n.
 //!
 //! Intervals hold the middle 95% of a statistic over resamples of the episodes. A long record is resampled at m < n
 //! episodes, and the deviations shrunk by √(m / n).

@@ -1,4 +1,4 @@
-//! The long-channel EKV MOSFET (Enz, Krummenacher and Vittoz 1995), which is smooth from weak to strong inversion. Signs
+//! The long-channel EKV MOSFET, which is smooth from weak to strong inversion. Signs
 //! are those of an n-channel device; the ports run from the drain, the source and the gate to the bulk.
 //!
 //! ```text
