@@ -3,9 +3,8 @@ use std::path::PathBuf;
 use astable::{Claims, Compare, Comparison, DataOptions, Error, Evidence, Finding, Outcome, Subject, Tested};
 use serde_json::{Value, json};
 
-use super::data::{self, DataArguments};
+use super::data::{self, DataStudyArguments};
 use super::measure::side_json;
-use super::study::{SeedArgument, WorkArguments};
 use super::{Answer, Written, assignment, show};
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -51,11 +50,7 @@ pub struct Arguments {
     #[arg(long, value_name = "TIME", requires = "b")]
     duration: Option<String>,
     #[command(flatten)]
-    work: WorkArguments,
-    #[command(flatten)]
-    seed: SeedArgument,
-    #[command(flatten)]
-    reading: DataArguments,
+    data_study: DataStudyArguments,
 }
 
 fn share(text: &str) -> Result<f64, &'static str> {
@@ -70,7 +65,7 @@ fn share(text: &str) -> Result<f64, &'static str> {
 impl Arguments {
     /// The names of signals are meant for the data, if one side is a model.
     fn subjects(&self, second: &PathBuf) -> Result<[Subject; 2], Error> {
-        let (reading, paths) = (self.reading.options(), [&self.a, second]);
+        let (reading, paths) = (self.data_study.reading(), [&self.a, second]);
         let are_models = paths.map(astable::Model::is_named_like_one);
         let mut for_models = DataOptions::default();
         for_models.skip.clone_from(&reading.skip);
@@ -96,8 +91,7 @@ impl Arguments {
 }
 
 pub fn execute(arguments: &Arguments) -> Result<Box<dyn Answer>, Error> {
-    let mut options = arguments.work.options();
-    options.seed = arguments.seed.seed;
+    let options = arguments.data_study.options();
     let Some(second) = &arguments.b else {
         return Ok(Box::new(Claims::load(&arguments.a)?.test(arguments.report.as_deref(), &options)?));
     };

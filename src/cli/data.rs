@@ -2,11 +2,35 @@
 
 use std::path::Path;
 
-use astable::{DataOptions, Error, Subject};
+use astable::{DataOptions, Error, RunOptions, Subject};
+
+use super::study::{SeedArgument, WorkArguments};
+
+#[derive(clap::Args)]
+pub struct DataStudyArguments {
+    #[command(flatten)]
+    work: WorkArguments,
+    #[command(flatten)]
+    seed: SeedArgument,
+    #[command(flatten)]
+    reading: DataArguments,
+}
+
+impl DataStudyArguments {
+    pub fn options(&self) -> RunOptions {
+        let mut options = self.work.options();
+        options.seed = self.seed.seed;
+        options
+    }
+
+    pub fn reading(&self) -> DataOptions {
+        self.reading.options()
+    }
+}
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Reading data")]
-pub struct DataArguments {
+struct DataArguments {
     /// The column of reports that says what was seen [default: state, percept, side, eye, report or response]
     #[arg(long, value_name = "COLUMN")]
     state: Option<String>,
@@ -40,7 +64,7 @@ pub struct DataArguments {
 }
 
 impl DataArguments {
-    pub fn options(&self) -> DataOptions {
+    fn options(&self) -> DataOptions {
         let mut options = DataOptions::default();
         (options.state, options.duration_column) = (self.state.clone(), self.duration_column.clone());
         (options.mixed, options.block, options.by) =

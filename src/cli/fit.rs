@@ -3,8 +3,8 @@ use std::path::PathBuf;
 use astable::{Error, Fit, FitTo, Fitted};
 use serde_json::{Value, json};
 
-use super::data::{self, DataArguments};
-use super::study::{SeedArgument, WorkArguments};
+use super::data::{self, DataStudyArguments};
+use super::study::destination;
 use super::{Answer, ModelArguments, Written, assignment, show};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -39,11 +39,7 @@ pub struct Arguments {
     #[arg(short, long, value_name = "OUT.ron")]
     output: Option<PathBuf>,
     #[command(flatten)]
-    work: WorkArguments,
-    #[command(flatten)]
-    seed: SeedArgument,
-    #[command(flatten)]
-    reading: DataArguments,
+    data_study: DataStudyArguments,
 }
 
 pub fn execute(arguments: &Arguments) -> Result<Fitted, Error> {
@@ -53,11 +49,11 @@ pub fn execute(arguments: &Arguments) -> Result<Fitted, Error> {
     fit.data = arguments
         .data
         .as_ref()
-        .map(|path| data::open(path, &arguments.reading.options(), &arguments.set_data))
+        .map(|path| data::open(path, &arguments.data_study.reading(), &arguments.set_data))
         .transpose()?;
     fit.to = arguments.to.map(|to| if let To::Trace = to { FitTo::Trace } else { FitTo::Measures });
-    let mut options = arguments.work.storing(&arguments.output);
-    options.seed = arguments.seed.seed;
+    let mut options = arguments.data_study.options();
+    options.output = destination(&arguments.output);
     model.fit(&fit, &options)
 }
 

@@ -3,8 +3,7 @@ use std::path::PathBuf;
 use astable::{Error, Measured, Outcome, Subject};
 use serde_json::{Value, json};
 
-use super::data::DataArguments;
-use super::study::{SeedArgument, WorkArguments};
+use super::data::DataStudyArguments;
 use super::{Answer, Written, show};
 
 #[derive(clap::Args)]
@@ -15,18 +14,13 @@ pub struct Arguments {
     #[arg(short, long, value_name = "OUT.csv")]
     output: Option<PathBuf>,
     #[command(flatten)]
-    work: WorkArguments,
-    #[command(flatten)]
-    seed: SeedArgument,
-    #[command(flatten)]
-    reading: DataArguments,
+    data_study: DataStudyArguments,
 }
 
 pub fn execute(arguments: &Arguments) -> Result<Measured, Error> {
-    let mut options = arguments.work.options();
-    options.seed = arguments.seed.seed;
+    let mut options = arguments.data_study.options();
     options.output = arguments.output.clone().map(astable::Output::File).unwrap_or_default();
-    Subject::open(&arguments.data, &arguments.reading.options())?.measure(&options)
+    Subject::open(&arguments.data, &arguments.data_study.reading())?.measure(&options)
 }
 
 /// A row for each group; all the fields are in JSON and in the table that `-o` writes.

@@ -83,18 +83,18 @@ impl StudyArguments {
 
 impl OutputArguments {
     pub fn options(&self) -> RunOptions {
-        self.work.storing(&self.output)
+        let mut options = self.work.options();
+        options.output = destination(&self.output);
+        options
     }
 }
 
-impl WorkArguments {
-    /// In `output`, or else in a new file in the current folder.
-    pub fn storing(&self, output: &Option<PathBuf>) -> RunOptions {
-        let mut options = self.options();
-        options.output = output.clone().map_or(Output::Folder(PathBuf::new()), Output::File);
-        options
-    }
+/// That file, or else a new one in the current folder.
+pub fn destination(file: &Option<PathBuf>) -> Output {
+    file.clone().map_or(Output::Folder(PathBuf::new()), Output::File)
+}
 
+impl WorkArguments {
     pub fn options(&self) -> RunOptions {
         let mut options = RunOptions::default();
         options.threads = self.threads;

@@ -81,7 +81,11 @@ impl Operator {
 
 impl Expr {
     pub fn number(value: f64, span: Span) -> Self {
-        Self { kind: ExprKind::Number(Number { value, unit: None, spelling: None }), span }
+        Self::quantity(value, None, span)
+    }
+
+    pub fn quantity(value: f64, unit: Option<Unit>, span: Span) -> Self {
+        Self { kind: ExprKind::Number(Number { value, unit, spelling: None }), span }
     }
 
     pub fn name(name: impl Into<String>, span: Span) -> Self {

@@ -199,6 +199,12 @@ impl Item {
         Some(self.given.remove(place).1)
     }
 
+    /// Takes from a transient what would put it on a clock.
+    pub fn remove_clock(&mut self) {
+        self.remove("step");
+        self.remove("method");
+    }
+
     /// The given fields, in the order of the schema.
     pub fn fields(&self) -> impl Iterator<Item = (&'static schema::Field, &Value)> {
         self.given.iter().map(|(index, value)| (&self.schema.fields[*index], value))

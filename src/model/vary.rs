@@ -3,7 +3,7 @@
 use super::schema::Kind;
 use super::{Item, Model, Name, Target, Value};
 use crate::error::{Mistake, Span};
-use crate::expr::{self, Expr, ExprKind, Native, Number, Unit};
+use crate::expr::{self, Expr, Native, Unit};
 
 /// The most values on one axis.
 const VALUE_LIMIT: usize = 10_000_000;
@@ -132,8 +132,7 @@ impl Varied {
     }
 
     pub fn assign(&self, model: &mut Model, value: f64) {
-        let number = Number { value, unit: self.unit, spelling: None };
-        model.assign(&self.target, Expr { kind: ExprKind::Number(number), span: self.name.span });
+        model.assign(&self.target, Expr::quantity(value, self.unit, self.name.span));
     }
 }
 

@@ -386,7 +386,7 @@ pub(crate) fn as_circuit(model: &Model) -> Result<Option<Model>> {
         .for_each(|initial| initial.retain(|(signal, _)| !matches!(signal.kind, ExprKind::Name(_))));
     circuit.initial = circuit.initial.take().or(netlist.initial.as_ref().map(|_| Vec::new()));
     for transient in circuit.analyses.iter_mut().filter(|analysis| analysis.kind() == Kind::Transient) {
-        ["step", "method"].into_iter().for_each(|field| drop(transient.remove(field)));
+        transient.remove_clock();
         if transient.get("max_step").is_none() {
             transient.set(
                 "max_step",

@@ -47,10 +47,10 @@ pub(super) fn unclocked(model: &Model) -> Model {
             transient.set(field, Value::Expr(Expr::number(value, Span::NONE)));
         }
     }
-    transient.remove("step");
+    transient.remove_clock();
     let defined =
         model.network.neurons.iter_mut().chain(&mut model.network.populations).map(|(_, item)| item);
-    defined.chain(&mut model.equations).chain([&mut transient]).for_each(|item| drop(item.remove("method")));
+    defined.chain(&mut model.equations).for_each(|item| drop(item.remove("method")));
     model
         .measures
         .retain(|(_, measure)| measure.kind() != Kind::Formula && measure.get("analysis").is_none());

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::error::Mistake;
-use crate::expr::{self, Expr, ExprKind, Native, Number, Operator, quantity};
+use crate::expr::{self, Expr, ExprKind, Native, Operator, quantity};
 use crate::measure::{Outcome, REGIMES, Reading};
 use crate::model::{Model, Name, flatten};
 
@@ -106,14 +106,7 @@ impl Relation {
             Reading::Count(count) => (*count as f64, None),
             Reading::Text(word) => (regime(word).unwrap_or(f64::NAN), None),
         };
-        Ok(Expr {
-            kind: ExprKind::Number(Number {
-                value: if value.is_nan() { 1.0 } else { value },
-                unit,
-                spelling: None,
-            }),
-            span: expr.span,
-        })
+        Ok(Expr::quantity(if value.is_nan() { 1.0 } else { value }, unit, expr.span))
     }
 
     /// Whether it holds, and its subject's value. It cannot hold if it reads anything undefined.

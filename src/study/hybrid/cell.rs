@@ -2,8 +2,8 @@
 
 use super::bank::Wanted;
 use crate::circuit::Assembly;
-use crate::error::{Error, Result, Span};
-use crate::expr::{Dimension, Expr, ExprKind, Number, Typed, Unit};
+use crate::error::{Error, Result};
+use crate::expr::{Dimension, Expr, ExprKind, Typed, Unit};
 use crate::model::netlist::Signal;
 use crate::model::network::{Cell, Population};
 use crate::model::schema::Kind;
@@ -16,10 +16,6 @@ pub(super) struct Blueprint<'a> {
     population: &'a Population,
     cell: &'a Cell,
     model: Model,
-}
-
-fn number(value: f64, unit: Option<Unit>, span: Span) -> Expr {
-    Expr { kind: ExprKind::Number(Number { value, unit, spelling: None }), span }
 }
 
 impl<'a> Blueprint<'a> {
@@ -62,9 +58,10 @@ impl<'a> Blueprint<'a> {
             .map(|(signal, _)| signal)
             .chain(population.detector.iter().map(|detector| &detector.signal));
         let mut analyses = whole.analyses.clone();
-        analyses.iter_mut().filter(|analysis| analysis.kind() == Kind::Transient).for_each(|transient| {
-            ["step", "method"].into_iter().for_each(|field| drop(transient.remove(field)))
-        });
+        analyses
+            .iter_mut()
+            .filter(|analysis| analysis.kind() == Kind::Transient)
+            .for_each(Item::remove_clock);
         let model = Model {
             sources: whole.sources.clone(),
             top: Block { elements, ..whole.top.clone() },
@@ -84,7 +81,7 @@ impl<'a> Blueprint<'a> {
             self.model.top.elements.split_last_mut().expect("the instance is the last element");
         for ((_, source), value) in sources.iter_mut().zip(&mut values) {
             let mut wave = Item::new(Kind::Dc, source.span);
-            wave.set("value", Value::Expr(number(value, None, source.span)));
+            wave.set("value", Value::Expr(Expr::number(value, source.span)));
             source.set("wave", Value::Item(Box::new(wave)));
         }
         let params = self
@@ -92,7 +89,7 @@ impl<'a> Blueprint<'a> {
             .params
             .iter()
             .zip(values)
-            .map(|((name, _, unit), value)| (name.clone(), number(value, *unit, name.span)));
+            .map(|((name, _, unit), value)| (name.clone(), Expr::quantity(value, *unit, name.span)));
         instance.set("params", Value::Bindings(params.collect()));
         self.model.seed = seed;
     }
