@@ -54,10 +54,13 @@ impl Curve {
 
     /// The mean of its product with another.
     pub fn mean_product(&self, other: &Self) -> f64 {
-        let with = |(power, own): (usize, &f64)| {
-            own * other.0.iter().zip(power + 1..).map(|(other, degree)| other / degree as f64).sum::<f64>()
-        };
-        self.0.iter().enumerate().filter(|(_, own)| **own != 0.0).map(with).sum()
+        let mut product = [0.0; 9];
+        for (power, one) in self.0.iter().enumerate() {
+            for (term, other) in product[power..].iter_mut().zip(other.0) {
+                *term += one * other;
+            }
+        }
+        product.iter().zip(1..).map(|(term, divisor)| term * (1.0 / f64::from(divisor))).sum()
     }
 
     pub fn minus(&self, other: &Self) -> Self {
@@ -125,13 +128,7 @@ impl Curve {
 
     /// The integral of the square over θ.
     pub fn mean_square(&self) -> f64 {
-        let mut square = [0.0; 9];
-        for (power, one) in self.0.iter().enumerate() {
-            for (term, other) in square[power..].iter_mut().zip(self.0) {
-                *term += one * other;
-            }
-        }
-        square.iter().zip(1..).map(|(term, divisor)| term * (1.0 / f64::from(divisor))).sum()
+        self.mean_product(self)
     }
 
     /// Where the curve passes between `<= level` and `> level`, in order.

@@ -4,7 +4,7 @@
 //! they add to the equations in the same order, so the bits are the same.
 
 use super::devices::{Coefficients, Placed, Ports, gather};
-use crate::lanes::{Dual, Lanes};
+use crate::lanes::{Dual, Lanes, Trade, trade};
 use crate::solver::{Limiting, Linearization, Pattern, Residual};
 
 /// The most devices that share a register.
@@ -62,6 +62,14 @@ impl<L: Lanes, D, const N: usize> Bank<L, D, N> {
             }
         };
         Self { groups: (0..total).step_by(L::PER_PACK).map(group).collect() }
+    }
+}
+
+impl<L: Lanes, D: Trade, const N: usize> Trade for Bank<L, D, N> {
+    fn trade(&mut self, other: &mut Self, lanes: [usize; 2]) {
+        for (ours, theirs) in self.groups.iter_mut().zip(&mut other.groups) {
+            trade!(ours, theirs, lanes: coefficients, last);
+        }
     }
 }
 

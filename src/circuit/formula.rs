@@ -3,7 +3,7 @@
 
 use super::assembly::{Assembly, Origin, Outlet};
 use crate::expr::{Graph, Instruction, Program, Rule, Term, Variable, execute};
-use crate::lanes::Lanes;
+use crate::lanes::{Lanes, Trade, trade};
 use crate::model::netlist::GROUND;
 use crate::solver::{Latch, Linearization, Pattern, Point, Role, Tap};
 
@@ -201,6 +201,12 @@ pub(super) struct PackedFormulas<L> {
 fn deliver<L: Lanes>([from, to]: [u32; 2], value: L, rows: &mut [L]) {
     rows[from as usize] += value;
     rows[to as usize] -= value;
+}
+
+impl<L: Lanes> Trade for PackedFormulas<L> {
+    fn trade(&mut self, other: &mut Self, lanes: [usize; 2]) {
+        trade!(self, other, lanes: registers, linearized, peaks);
+    }
 }
 
 impl<L: Lanes> PackedFormulas<L> {

@@ -39,23 +39,13 @@ impl Job for Simulation<'_, '_> {
     }
 }
 
-struct Departure<'a>(&'a [&'a Assembly], Vec<Task>);
+struct Departure<'a>(&'a [&'a Assembly], usize, Vec<Task>);
 
 impl Job for Departure<'_> {
-    type Output = Vec<(usize, Box<dyn Journey>)>;
+    type Output = Box<dyn Journey>;
 
     fn run<L: Lanes>(self) -> Self::Output {
-        let mut tasks = self.1.into_iter();
-        let begin = |lanes: &[&Assembly]| {
-            (
-                lanes.len(),
-                solver::journey(
-                    Box::new(Circuit::<L>::new(lanes)),
-                    tasks.by_ref().take(lanes.len()).collect(),
-                ),
-            )
-        };
-        self.0.chunks(L::WIDTH).map(begin).collect()
+        solver::journey::<L, _>(self.0.chunks(L::WIDTH).map(Circuit::<L>::new), self.1, self.2)
     }
 }
 
@@ -73,9 +63,9 @@ impl Assembly {
         dispatch(if lanes.len() == 1 { Width::One } else { Width::Batch }, Simulation(lanes, tasks, observer))
     }
 
-    /// Starts one task for each assembly, all wired alike, and gives each batch of them with its number of lanes.
-    pub fn set_out(lanes: &[&Self], tasks: Vec<Task>) -> Vec<(usize, Box<dyn Journey>)> {
-        dispatch(if lanes.len() == 1 { Width::One } else { Width::Batch }, Departure(lanes, tasks))
+    /// Starts one task for each assembly, all wired alike, and numbers them from `first`.
+    pub fn set_out(lanes: &[&Self], first: usize, tasks: Vec<Task>) -> Box<dyn Journey> {
+        dispatch(if lanes.len() == 1 { Width::One } else { Width::Batch }, Departure(lanes, first, tasks))
     }
 
     /// Hands over the source of a swept element.

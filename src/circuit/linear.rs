@@ -4,7 +4,7 @@
 //! other. Rounding is then relative to the flow, not to the voltages, which matters where a milliohm sits
 //! beside a gigohm.
 
-use crate::lanes::{Lanes, Vector};
+use crate::lanes::{Lanes, Trade, Vector};
 use crate::solver::Pattern;
 
 /// Two slots and a value.
@@ -53,6 +53,15 @@ pub(super) struct PackedLinear<L: Lanes> {
     reach: usize,
     /// Its values on the pattern.
     pub matrix: Vector<L>,
+}
+
+impl<L: Lanes> Trade for PackedLinear<L> {
+    fn trade(&mut self, other: &mut Self, lanes: [usize; 2]) {
+        for (ours, theirs) in self.lists.iter_mut().flatten().zip(other.lists.iter_mut().flatten()) {
+            ours.2.trade(&mut theirs.2, lanes);
+        }
+        self.matrix.trade(&mut other.matrix, lanes);
+    }
 }
 
 impl<L: Lanes> PackedLinear<L> {

@@ -6,7 +6,7 @@ use super::assembly::{Assembly, Source};
 use super::devices::Banks;
 use super::formula::PackedFormulas;
 use super::linear::{Linear, PackedLinear};
-use crate::lanes::{Lanes, Vector, kernel};
+use crate::lanes::{Lanes, Trade, Vector, kernel, trade};
 use crate::solver::{Layout, Limiting, Linearization, Pattern, Place, Point, Residual, Stretch, System};
 use crate::wave::{Segment, Wave};
 
@@ -122,6 +122,15 @@ impl<L: Lanes> Circuit<L> {
         self.formulas.evaluate(point, flow);
         if self.strength.is_some() {
             self.resting.apply(point.state, flow);
+        }
+    }
+}
+
+impl<L: Lanes> Trade for Circuit<L> {
+    fn trade(&mut self, other: &mut Self, lanes: [usize; 2]) {
+        trade!(self, other, lanes: conductive, inertial, resting, formulas, banks);
+        for (ours, theirs) in self.drives.iter_mut().zip(&mut other.drives) {
+            std::mem::swap(&mut ours.lanes[lanes[0]], &mut theirs.lanes[lanes[1]]);
         }
     }
 }

@@ -3,7 +3,7 @@
 mod cell;
 pub(crate) mod picture;
 mod ron;
-mod spice;
+pub(crate) mod spice;
 pub(crate) mod table;
 mod xpp;
 

@@ -7,6 +7,7 @@ mod dual;
 mod functions;
 mod pair;
 mod simd;
+mod trade;
 mod vector;
 
 use std::ops::{Add, AddAssign, BitAnd, BitOr, Div, Mul, Neg, Not, Shl, Shr, Sub, SubAssign};
@@ -15,6 +16,7 @@ pub(crate) use dual::Dual;
 #[cfg(test)]
 pub(crate) use simd::on_every_type;
 pub(crate) use simd::{Job, Width, dispatch, dispatch_wide};
+pub(crate) use trade::{Trade, trade};
 pub(crate) use vector::Vector;
 
 /// How many numbers fill the widest register.

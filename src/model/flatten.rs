@@ -337,8 +337,16 @@ impl<'a> Flattener<'a> {
                 Mention::Voltage(name) if name == "0" => Ok(Signal::Voltage(GROUND)),
                 Mention::Voltage(name) => {
                     self.node_of.get(name).map(|node| Signal::Voltage(*node)).ok_or_else(|| {
-                        Mistake::new(*span, format!("no element connects to the node `{name}`"))
-                            .suggest(name, self.nodes.iter().map(|node| node.text.as_str()))
+                        let mistake = Mistake::new(*span, format!("no element connects to the node `{name}`"));
+                        let is_population = |(owner, _): &(&str, &str)| {
+                            self.model.network.populations.iter().any(|(known, _)| known.text == *owner)
+                        };
+                        match name.split_once('.').filter(is_population) {
+                            Some((owner, node)) => mistake.help(format!(
+                                "write `{node} = v({node})` in the neuron's equations, and read `{owner}.{node}`"
+                            )),
+                            None => mistake.suggest(name, self.nodes.iter().map(|node| node.text.as_str())),
+                        }
                     })
                 }
                 Mention::Input(index) => Ok(Signal::Input(*index)),

@@ -171,6 +171,20 @@ impl Item {
         Self { schema: kind.schema(), span, given: Vec::new(), damaged: false }
     }
 
+    pub fn with(kind: Kind, span: Span, fields: impl IntoIterator<Item = (&'static str, Value)>) -> Self {
+        let mut item = Self::new(kind, span);
+        fields.into_iter().for_each(|(field, value)| drop(item.set(field, value)));
+        item
+    }
+
+    /// A voltage or a current source between two nodes.
+    pub fn source(kind: Kind, nodes: [&Name; 2], wave: Self) -> Self {
+        let (ends, span) =
+            (if kind == Kind::Voltage { ["plus", "minus"] } else { ["from", "to"] }, wave.span);
+        let ends = ends.into_iter().zip(nodes.map(|node| Value::Name(node.clone())));
+        Self::with(kind, span, ends.chain([("wave", Value::Item(Box::new(wave)))]))
+    }
+
     pub fn kind(&self) -> Kind {
         self.schema.kind
     }

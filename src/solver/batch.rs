@@ -1,4 +1,4 @@
-//! Starts a transient in each lane, and takes them to their ends at once or a stretch at a time.
+//! Starts a transient in each lane, and takes them on together.
 
 use std::sync::Arc;
 
@@ -9,7 +9,7 @@ use super::sparse::{Plan, Singular};
 use super::system::System;
 use super::tableau::Order;
 use super::transient::{Observer, Transient};
-use super::{Cause, Ending, Failure, Report, Statistics};
+use super::{Cause, Ending, Failure, Report};
 use crate::curve::Curve;
 use crate::lanes::Lanes;
 
@@ -19,8 +19,9 @@ pub(crate) fn simulate<L: Lanes>(
     tasks: Vec<Task>,
     observer: Observer,
 ) -> Vec<Report> {
-    let mut lanes = Batch::new(system, tasks, false);
-    lanes.advance(f64::INFINITY, observer);
+    let mut lanes = Batch::new(system, (0..).zip(tasks), false);
+    lanes.release(f64::INFINITY, observer);
+    lanes.run(0, observer);
     let report = |course: Course| Report {
         ending: course.ending.expect("every lane runs to an ending"),
         statistics: course.work(),
@@ -30,26 +31,11 @@ pub(crate) fn simulate<L: Lanes>(
     lanes.courses.into_iter().map(report).collect()
 }
 
-/// Transients that are taken a stretch at a time, so that their inputs can be decided on the way.
-pub(crate) trait Journey {
-    /// Takes each lane at least to `horizon`, or to its ending. A lane stops there exactly if an input has a corner there.
-    fn advance(&mut self, horizon: f64, observer: Observer);
-    /// The value of each tap of a lane that has not yet been advanced.
-    fn start(&self, lane: usize) -> Vec<f64>;
-    fn ending(&self, lane: usize) -> Option<Ending>;
-    fn statistics(&self) -> Statistics;
-}
-
-/// No lane of it can be run again alone, so they all share whatever pivots suit the last to need new ones.
-pub(crate) fn journey<L: Lanes>(system: Box<dyn System<L>>, tasks: Vec<Task>) -> Box<dyn Journey> {
-    Box::new(Batch::new(system, tasks, true))
-}
-
-struct Batch<L: Lanes> {
-    bench: Bench<L>,
+pub(super) struct Batch<L: Lanes> {
+    pub bench: Bench<L>,
     /// None if no lane could start.
-    stepper: Option<Rosenbrock<L>>,
-    courses: Vec<Course>,
+    pub stepper: Option<Rosenbrock<L>>,
+    pub courses: Vec<Course>,
     curves: Vec<Curve>,
     /// The packs of the state whose course within a step is needed, once the lanes have set out.
     followed: Option<Vec<usize>>,
@@ -57,12 +43,17 @@ struct Batch<L: Lanes> {
 }
 
 impl<L: Lanes> Batch<L> {
-    fn new(system: Box<dyn System<L>>, tasks: Vec<Task>, stays_whole: bool) -> Self {
+    /// Each task comes with its number. If the batch stays whole, its lanes share whatever pivots suit the last to need new ones.
+    pub fn new(
+        system: Box<dyn System<L>>,
+        tasks: impl Iterator<Item = (usize, Task)>,
+        stays_whole: bool,
+    ) -> Self {
         let mut bench = Bench::new(system);
         let mut courses = Vec::new();
         let mut shared: Option<(Arc<Plan>, Order)> = None;
-        for (lane, task) in tasks.into_iter().enumerate() {
-            let mut course = Course::new(task, bench.system.enter(lane, f64::NEG_INFINITY));
+        for (lane, (number, task)) in tasks.enumerate() {
+            let mut course = Course::new(number, task, bench.system.enter(lane, f64::NEG_INFINITY));
             course.stretch.until = course.task.duration;
             let order = Order::choose(bench.system.layout().has_junctions, course.task.tolerance);
             let fits = |(shared_plan, shared_order): &(Arc<Plan>, Order), plan: &Plan| {
@@ -81,33 +72,29 @@ impl<L: Lanes> Batch<L> {
         });
         Self { bench, stepper, courses, curves: Vec::new(), followed: None, stays_whole }
     }
-}
 
-impl<L: Lanes> Journey for Batch<L> {
-    fn advance(&mut self, horizon: f64, observer: Observer) {
+    fn work(&mut self, observer: Observer, job: impl FnOnce(&mut Transient<L>, &mut [Course], &[usize])) {
         let Self { bench, stepper: Some(stepper), courses, curves, followed, stays_whole } = self else {
             return;
         };
         let mut transient =
             Transient { bench, stepper, observer, curves, is_linearized: false, stays_whole: *stays_whole };
         let followed = followed.get_or_insert_with(|| transient.set_out(courses));
-        transient.run(courses, horizon, followed);
+        job(&mut transient, courses, followed);
     }
 
-    fn start(&self, lane: usize) -> Vec<f64> {
-        let course = &self.courses[lane];
-        course.task.taps.iter().map(|tap| tap.read(&course.state)).collect()
+    /// Lets the lanes go on as far as `horizon`.
+    pub fn release(&mut self, horizon: f64, observer: Observer) {
+        self.work(observer, |transient, courses, _| transient.release(courses, horizon));
     }
 
-    fn ending(&self, lane: usize) -> Option<Ending> {
-        self.courses[lane].ending
+    /// Steps until no more than `spared` lanes are active.
+    pub fn run(&mut self, spared: usize, observer: Observer) {
+        self.work(observer, |transient, courses, followed| transient.run(courses, spared, followed));
     }
 
-    fn statistics(&self) -> Statistics {
-        self.courses.iter().fold(Statistics::default(), |mut sum, course| {
-            sum += course.work();
-            sum
-        })
+    pub fn active(&self) -> usize {
+        self.courses.iter().filter(|course| course.is_active()).count()
     }
 }
 

@@ -60,6 +60,8 @@ pub(crate) struct Task {
 }
 
 pub(super) struct Course {
+    /// What the observer knows it by.
+    pub number: usize,
     pub task: Task,
     pub time: f64,
     pub stretch: Stretch,
@@ -87,8 +89,9 @@ pub(super) struct Course {
 }
 
 impl Course {
-    pub fn new(task: Task, stretch: Stretch) -> Self {
+    pub fn new(number: usize, task: Task, stretch: Stretch) -> Self {
         Self {
+            number,
             time: 0.0,
             stretch,
             pace: Pace::new(task.duration, task.longest_step),

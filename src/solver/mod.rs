@@ -2,6 +2,7 @@
 
 mod batch;
 mod course;
+mod fleet;
 mod latches;
 mod lookout;
 mod newton;
@@ -21,8 +22,9 @@ mod transient;
 
 use nalgebra::Complex;
 
-pub(crate) use batch::{Journey, journey, simulate};
+pub(crate) use batch::simulate;
 pub(crate) use course::{Start, Task};
+pub(crate) use fleet::{Journey, journey};
 pub(crate) use latches::Latches;
 pub(crate) use newton::Newton;
 pub(crate) use resets::Reset;

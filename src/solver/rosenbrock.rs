@@ -18,7 +18,7 @@ use super::sparse::{Factors, Plan};
 use super::system::{Layout, Limiting, Linearization, Place, Point, Residual, Role, System, Tap};
 use super::tableau::{CHECK, FIFTH_ORDER, FOURTH_ORDER, MOST_STAGES, Order, Tableau, Weights};
 use crate::curve::Curve;
-use crate::lanes::{Lanes, Mask, Vector, kernel};
+use crate::lanes::{Lanes, Mask, Trade, Vector, kernel, trade};
 
 /// The part of an unknown's swing that is still remembered one step later.
 const MEMORY: f64 = 0.997;
@@ -92,6 +92,16 @@ fn spread<L: Lanes>(value: L) -> L::Pack {
         #[inline(always)]
         |_| value,
     )
+}
+
+/// Between attempts.
+impl<L: Lanes> Trade for Rosenbrock<L> {
+    fn trade(&mut self, other: &mut Self, lanes: [usize; 2]) {
+        trade!(self, other, lanes: state, charge, tolerance, liveliness);
+        for (ours, theirs) in self.cells.iter_mut().zip(&mut other.cells) {
+            trade!(ours, theirs, lanes: low, high);
+        }
+    }
 }
 
 impl<L: Lanes> Rosenbrock<L> {

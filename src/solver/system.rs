@@ -6,6 +6,7 @@
 //! leaving it, or the equation of a branch. The state also has slots that are not unknowns, for ground,
 //! steady supplies and the levels of latches; their rows are never read.
 
+use std::any::Any;
 use std::rc::Rc;
 
 use super::sparse::Pattern;
@@ -152,7 +153,7 @@ pub(crate) struct Point<'a, L> {
     pub rate: &'a [L],
 }
 
-pub(crate) trait System<L: Lanes> {
+pub(crate) trait System<L: Lanes>: Any {
     fn layout(&self) -> &Rc<Layout>;
     /// `M`, on the pattern.
     fn mass(&self) -> &Vector<L>;

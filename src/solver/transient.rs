@@ -21,7 +21,7 @@ const BLOWN_UP: f64 = 1e30;
 /// The most instants for which the fall of an impulse is followed.
 const IMPULSE_INSTANTS: usize = 6;
 
-/// Takes each piece of each lane's taps, in order, and may stop that lane.
+/// Takes the number of a task with each piece of its taps, in order, and may stop that task.
 pub(crate) type Observer<'a> = &'a mut dyn FnMut(usize, &Piece) -> ControlFlow<()>;
 
 pub(super) struct Transient<'a, 'o, L: Lanes> {
@@ -81,7 +81,8 @@ impl<L: Lanes> Transient<'_, '_, L> {
         (0..self.stepper.state.packs.len()).filter(is_followed).collect()
     }
 
-    pub fn run(&mut self, courses: &mut [Course], horizon: f64, followed: &[usize]) {
+    /// Lets the lanes go on as far as `horizon`.
+    pub fn release(&mut self, courses: &mut [Course], horizon: f64) {
         for (lane, course) in courses.iter_mut().enumerate() {
             course.horizon = horizon;
             course.is_paused = false;
@@ -90,12 +91,16 @@ impl<L: Lanes> Transient<'_, '_, L> {
                 conclude(course, outcome);
             }
         }
+    }
+
+    /// Steps until no more than `spared` lanes are active.
+    pub fn run(&mut self, courses: &mut [Course], spared: usize, followed: &[usize]) {
         let (mut time, mut step, mut lands) = (L::splat(0.0), L::splat(1.0), [false; BATCH]);
         let (mut is_factored, mut checks) = (false, L::splat(0.0));
         let (layout, mut share, mut long_step) =
             (self.bench.system.layout().clone(), L::splat(1.0), L::splat(0.0));
         let duration = L::from_fn(|lane| courses[lane.min(courses.len() - 1)].task.duration);
-        while courses.iter().any(|course| course.is_active()) {
+        while courses.iter().filter(|course| course.is_active()).nth(spared).is_some() {
             for (lane, course) in courses.iter().enumerate().filter(|(_, course)| course.is_active()) {
                 let cap = course.stretch.longest_step.min(course.lookout.step_limit(course.time));
                 let proposal = course.pace.propose(cap, course.stretch.until - course.time);
@@ -198,7 +203,7 @@ impl<L: Lanes> Transient<'_, '_, L> {
                 .filter(|exit| exit.fraction <= fraction + 1e-9)
                 .for_each(|exit| self.trip(lane, course, exit));
         }
-        self.report(lane, course, start);
+        self.report(course, start);
         let is_corner = |exit: &Exit| matches!(course.latches.list[exit.latch].rule, Rule::Corner { .. });
         match first {
             None => Sequel::Stepped { step },
@@ -207,9 +212,9 @@ impl<L: Lanes> Transient<'_, '_, L> {
         }
     }
 
-    fn report(&mut self, lane: usize, course: &mut Course, start: f64) {
+    fn report(&mut self, course: &mut Course, start: f64) {
         let piece = Piece { start, end: course.time, curves: self.curves };
-        if piece.end > piece.start && (self.observer)(lane, &piece).is_break() {
+        if piece.end > piece.start && (self.observer)(course.number, &piece).is_break() {
             course.ending = Some(Ending::Stopped);
         }
     }
@@ -316,12 +321,7 @@ impl<L: Lanes> Transient<'_, '_, L> {
             self.stepper.state.read_lane(lane, &mut course.state);
             // An edge across a capacitor is an impulse. Its rise and its fall together hold all its charge.
             self.jump(lane, course, Jump::FromStep)?;
-            for _ in 0..IMPULSE_INSTANTS {
-                self.jump(lane, course, Jump::Onward)?;
-                if course.is_calm {
-                    break;
-                }
-            }
+            until_calm(course, |course| self.jump(lane, course, Jump::Onward))?;
         }
         Ok(())
     }
@@ -336,18 +336,13 @@ impl<L: Lanes> Transient<'_, '_, L> {
             .then(|| self.stepper.charge[..before.len()].iter().map(|charge| charge.lane(lane)).collect());
         course.jump(self.bench.lane(lane), stored)?;
         if kind == Jump::Mending {
-            for _ in 0..IMPULSE_INSTANTS {
-                course.jump(self.bench.lane(lane), None)?;
-                if course.is_calm {
-                    break;
-                }
-            }
+            until_calm(course, |course| course.jump(self.bench.lane(lane), None))?;
         }
         self.curves.clear();
         self.curves.extend(
             course.task.taps.iter().map(|tap| Curve::line(tap.read(&before), tap.read(&course.state))),
         );
-        self.report(lane, course, start);
+        self.report(course, start);
         course.pace.restart(10.0 * (course.time - start));
         self.load(lane, course);
         Ok(())
@@ -362,6 +357,20 @@ impl<L: Lanes> Transient<'_, '_, L> {
         }
         self.is_linearized = false;
     }
+}
+
+/// Follows the fall of an impulse.
+fn until_calm(
+    course: &mut Course,
+    mut jump: impl FnMut(&mut Course) -> Result<(), Failure>,
+) -> Result<(), Failure> {
+    for _ in 0..IMPULSE_INSTANTS {
+        jump(course)?;
+        if course.is_calm {
+            break;
+        }
+    }
+    Ok(())
 }
 
 fn conclude(course: &mut Course, outcome: Result<(), Failure>) {

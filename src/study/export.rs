@@ -11,6 +11,7 @@ use super::checked::Checked;
 use super::family::unclocked;
 use crate::error::{Mistake, Result, Span};
 use crate::expr::{self, Expr, ExprKind, Native, Node, Number, Operation, Operator, Rule, Term, Variable};
+use crate::formats::spice::cannot;
 use crate::model::netlist::{Behaviour, Netlist, Signal};
 use crate::model::schema::{Kind, Presence};
 use crate::model::{Block, Item, Model, Name, NetworkSection, Rows, Value};
@@ -21,39 +22,16 @@ const OPERATION_LIMIT: usize = 2_000_000;
 /// ngspice's error control is too lax for behavioural sources, so its steps are kept short.
 const FEWEST_STEPS: f64 = 1e5;
 
-fn cannot(span: Span, what: &str) -> Mistake {
-    Mistake::new(span, format!("a SPICE deck cannot express {what}"))
-}
-
 fn voltage(node: &str, span: Span) -> Expr {
     Expr { kind: ExprKind::Voltage(node.into(), None), span }
 }
 
-fn item(kind: Kind, span: Span, fields: impl IntoIterator<Item = (&'static str, Value)>) -> Item {
-    let mut item = Item::new(kind, span);
-    fields.into_iter().for_each(|(field, value)| drop(item.set(field, value)));
-    item
-}
-
-fn source(kind: Kind, [first, second]: [&Name; 2], wave: Item) -> Item {
-    let [one, other] = if kind == Kind::Voltage { ["plus", "minus"] } else { ["from", "to"] };
-    item(
-        kind,
-        wave.span,
-        [
-            (one, Value::Name(first.clone())),
-            (other, Value::Name(second.clone())),
-            ("wave", Value::Item(Box::new(wave))),
-        ],
-    )
-}
-
 fn behaviour(value: Expr) -> Item {
-    item(Kind::Expression, value.span, [("value", Value::Expr(value))])
+    Item::with(Kind::Expression, value.span, [("value", Value::Expr(value))])
 }
 
 fn capacitor(between: [&Name; 2], value: Expr) -> Item {
-    item(
+    Item::with(
         Kind::Capacitor,
         value.span,
         [("between", Value::Names(between.map(Name::clone).into())), ("value", Value::Expr(value))],
@@ -90,7 +68,7 @@ impl Plainer<'_> {
             Value::Bindings(bindings) => Value::Bindings(self.bindings(bindings)),
             other => other.clone(),
         };
-        item(given.kind(), given.span, given.fields().map(|(field, given)| (field.name, value(given))))
+        Item::with(given.kind(), given.span, given.fields().map(|(field, given)| (field.name, value(given))))
     }
 
     /// `outer` holds the parts that the block inherits.
@@ -175,7 +153,7 @@ fn without_ekv(
         inversion("vd")
     );
     let mut elements =
-        vec![(name.clone(), source(Kind::Current, [drain, from], behaviour(define(&current)?)))];
+        vec![(name.clone(), Item::source(Kind::Current, [drain, from], behaviour(define(&current)?)))];
     for (field, other, size) in [("cgdo", drain, "w"), ("cgso", from, "w"), ("cgbo", bulk, "l")] {
         if part.get(field).is_some() && other.text != gate.text {
             elements.push((
@@ -194,7 +172,7 @@ fn without_ekv(
         ];
         elements.push((
             Name::new(format!("{}_{end}", name.text), name.span),
-            item(Kind::Resistor, name.span, fields),
+            Item::with(Kind::Resistor, name.span, fields),
         ));
     }
     Some(elements)
@@ -400,7 +378,7 @@ pub(crate) fn as_circuit(model: &Model) -> Result<Option<Model>> {
         let mut spell =
             |term| speller.term(term, span).map(behaviour).map_err(|mistake| checked.reject(mistake));
         let element = match quantity.behaviour {
-            Behaviour::Value(value) => source(Kind::Voltage, [&node, &ground], spell(value)?),
+            Behaviour::Value(value) => Item::source(Kind::Voltage, [&node, &ground], spell(value)?),
             Behaviour::Rate { rate, initial } => {
                 circuit
                     .initial
@@ -411,7 +389,7 @@ pub(crate) fn as_circuit(model: &Model) -> Result<Option<Model>> {
                     fresh(&Name::new(format!("c{}", node.text), span)),
                     capacitor([&node, &ground], Expr::number(1.0, span)),
                 ));
-                source(Kind::Current, [&ground, &node], spell(rate)?)
+                Item::source(Kind::Current, [&ground, &node], spell(rate)?)
             }
             Behaviour::Noise { .. } => return Err(checked.reject(cannot(span, "noise"))),
         };
@@ -419,9 +397,9 @@ pub(crate) fn as_circuit(model: &Model) -> Result<Option<Model>> {
     }
     for ((name, _), node) in netlist.inputs.iter().zip(&speller.nodes[netlist.quantities.len()..]) {
         let waves = model.inputs.iter().filter(|(own, _)| own.text == name.text);
-        circuit.top.elements.extend(
-            waves.map(|(_, wave)| (node.clone(), source(Kind::Voltage, [node, &ground], plainer.item(wave)))),
-        );
+        circuit.top.elements.extend(waves.map(|(_, wave)| {
+            (node.clone(), Item::source(Kind::Voltage, [node, &ground], plainer.item(wave)))
+        }));
     }
     circuit.settings.set("loose_ends", Value::Flag(true));
     Ok(Some(circuit))

@@ -31,6 +31,10 @@ fn the_hybrid_rivalry_alternates_until_a_bifurcation_and_survives_export() {
     let stored = store(&model);
     assert_eq!(stored.run.measures[0].text("regime"), Some("alternation"));
     let found = model.bifurcate(&["coupling=0..1"], &RunOptions::default()).unwrap();
+    let close = model.bifurcate(&["coupling=0.005..1:log"], &RunOptions::default()).unwrap();
+    assert!(
+        close.branches.len() == 2 && close.points.iter().all(|point| point.text("kind") != Some("branch"))
+    );
     let ends = found.points.iter().filter(|point| matches!(point.text("kind"), Some("hopf" | "cycle_fold")));
     let end = ends.filter_map(|point| point.number("value")).fold(1.0, f64::min);
     for (share, alternates) in [(0.9, false), (1.3, true)] {
@@ -186,6 +190,32 @@ fn mismatch_has_its_own_stream_and_threads_change_nothing() {
 }
 
 #[test]
+fn a_cell_keeps_its_course_when_it_changes_lanes() {
+    let times = |size: usize, first: usize, neuron: usize| {
+        let population = format!(
+            r#"(neuron: "cell", size: {size}, params: {{ "bias": "60 nA + 2 nA * (index + {first})" }})"#
+        );
+        let rest = format!(
+            r#"network: (neurons: {{{CELL}}}, populations: {{ "cells": {population} }}), run: (duration: "0.2 ms", step: "1 us")"#
+        );
+        let spikes = store(&with_hillock("", &rest)).spikes("cells");
+        spikes.into_iter().filter(|spike| spike.1 == neuron).map(|spike| spike.0).collect::<Vec<_>>()
+    };
+    for neuron in [0, 21, 39] {
+        let (among, alone) = (times(40, 0, neuron), times(1, neuron, 0));
+        assert!(among.len() > 2 && among.len() == alone.len());
+        among.iter().zip(alone).for_each(|(among, alone)| assert_near(*among, alone, 1e-9));
+    }
+}
+
+#[test]
+fn mismatch_that_turns_a_capacitor_negative_is_refused() {
+    let model = ron(&Bundled::find("silicon_network").unwrap().text.replace("mismatch * 20 fF", "2 pF"));
+    let message = model.run(&RunOptions::default()).unwrap_err().to_string();
+    assert!(message.contains("`silicon.cm` is negative in `silicon["), "{message}");
+}
+
+#[test]
 fn a_faulty_link_is_named() {
     for (name, from, to, words) in [
         ("silicon_network", r#""vdd": "5 V""#, r#""vd": "5 V""#, "has no pin `vd`"),
@@ -196,7 +226,9 @@ fn a_faulty_link_is_named() {
             "the pin `vdd` is driven by a voltage or a current",
         ),
         ("silicon_network", "v = v(mem)", "v = v(men)", "the node `silicon.men`"),
-        ("silicon_network", "v(out) > 2.5 V", "v(out) > 2.5 A", "must be in V"),
+        ("silicon_network", "v(out) > 2.5 V", "v(out) > 2.5 A", "one side is in V, the other in A"),
+        ("silicon_network", "normal(0.7 V, mismatch * 5 mV)", "0.7 A", "`vn` must be in V"),
+        ("silicon_network", "silicon[0].v", "v(silicon.mem)", "write `mem = v(mem)`"),
         ("silicon_network", r#""cm": "normal"#, r#""cn": "normal"#, "has no parameter `cn`"),
         (
             "silicon_network",

@@ -229,7 +229,9 @@ impl Explorer<'_> {
                 Ending::Parent
             });
         }
-        // Where the branch is all but upright, a multiplier can leap across the circle unresolved.
+        // Where the branch is all but upright, or a stage sits on a corner, a multiplier can leap across the circle.
+        let calmer = change.sides.iter().map(|side| &side.sample).min_by_key(|side| side.unstable)?;
+        calmer.spectrum.iter().find(|multiplier| (0.8..1.05).contains(&multiplier.modulus()))?;
         let critical =
             sample.spectrum[..sample.unstable].last().filter(|multiplier| multiplier.modulus() < 1.05)?;
         let is_upright = change.step_turns() || change.ends.iter().any(|end| end.slope().abs() < 1e-3);

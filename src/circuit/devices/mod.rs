@@ -10,7 +10,7 @@ mod mosfet;
 
 use super::assembly::Assembly;
 use super::bank::Bank;
-use crate::lanes::{Lanes, Real, kernel};
+use crate::lanes::{Lanes, Real, Trade, kernel, trade};
 use crate::model::netlist::Resolved;
 use crate::model::schema::Kind;
 use crate::solver::{Limiting, Linearization, Pattern, Residual};
@@ -29,7 +29,7 @@ pub(super) trait Ports<P: Lanes, const N: usize> {
 
 /// Coefficients in plain numbers, several sets of which can be packed into lanes.
 pub(super) trait Coefficients: 'static {
-    type Packed<P: Lanes>: 'static;
+    type Packed<P: Lanes>: Trade + 'static;
     fn pack<P: Lanes>(sets: &[&Self]) -> Self::Packed<P>;
 }
 
@@ -41,6 +41,13 @@ macro_rules! coefficients {
         pub(in crate::circuit) struct $name<P> {
             $($(#[$field_doc])* pub $field: P,)*
             $($(pub $group: $kind<P>,)+)?
+        }
+
+        impl<P: Lanes> $crate::lanes::Trade for $name<P> {
+            fn trade(&mut self, other: &mut Self, lanes: [usize; 2]) {
+                $(self.$field.trade(&mut other.$field, lanes);)*
+                $($(self.$group.trade(&mut other.$group, lanes);)+)?
+            }
         }
 
         impl $crate::circuit::devices::Coefficients for $name<f64> {
@@ -117,6 +124,12 @@ macro_rules! device_lists {
         /// The devices of every lane, packed.
         pub(super) struct Banks<L: Lanes> {
             $($list: Bank<L, <$device as Coefficients>::Packed<L::Pack>, $ports>,)+
+        }
+
+        impl<L: Lanes> Trade for Banks<L> {
+            fn trade(&mut self, other: &mut Self, lanes: [usize; 2]) {
+                trade!(self, other, lanes: $($list),+);
+            }
         }
 
         impl<L: Lanes> Banks<L> {

@@ -31,6 +31,7 @@ mod tests;
 
 pub(super) use deck::decode;
 pub(super) use reader::read;
+pub(crate) use write::cannot;
 pub(super) use write::write;
 
 /// What was read from a card, or the first mistake in it.

@@ -99,6 +99,14 @@ impl Local<'_, '_> {
             let value = self.lower_as(&format!("part {}", name.text), Chance::Frozen, false, expr);
             let value =
                 value.filter(|value| self.is_fixed(value.term, "a parameter of a subcircuit", expr.span));
+            let own = block
+                .params
+                .iter()
+                .find(|(own, _)| own.text == name.text)
+                .and_then(|(_, own)| own.literal_unit());
+            if let Some((value, unit)) = value.zip(own) {
+                self.expect(value, crate::expr::Dimension::Written(unit), &name.text, expr.span);
+            }
             cell.params.extend(
                 value.map(|value| (name.clone(), value.term, super::equations::physical(value.dimension))),
             );
@@ -149,10 +157,9 @@ impl Local<'_, '_> {
             .position(|side| matches!(side.kind, ExprKind::Voltage(..) | ExprKind::Current(_)))?;
         let (signal, level) = (&operands[side], &operands[1 - side]);
         let unit = if let ExprKind::Current(_) = signal.kind { Unit::AMPERE } else { Unit::VOLT };
-        let value = self.lower(level)?;
-        let level = self
-            .expect(value, crate::expr::Dimension::Written(unit), "the threshold", level.span)?
-            .constant()?;
+        // Another unit is reported with the whole condition.
+        let level =
+            self.lower(level).filter(|value| value.dimension.clash(unit).is_none())?.term.constant()?;
         let term = if self.reads.is_none() { Some(self.outer.lower(signal)?.term) } else { None };
         Some(Detector {
             signal: signal.clone(),

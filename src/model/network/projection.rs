@@ -164,8 +164,15 @@ impl<'a> Flattener<'a> {
             }
             (None, None, None, _) => {
                 let states: Vec<&str> = target.states.iter().map(|state| &*state.name.text).collect();
-                let help =
-                    format!("write `{}.` and one of its states: {}", target.name.text, states.join(", "));
+                let help = match states[..] {
+                    [] => format!(
+                        "`{}` has no states; give its neuron one, such as a synaptic current",
+                        target.name.text
+                    ),
+                    _ => {
+                        format!("write `{}.` and one of its states: {}", target.name.text, states.join(", "))
+                    }
+                };
                 return local
                     .report(misfit("a spike changes a state of its target, and this names none", &help));
             }

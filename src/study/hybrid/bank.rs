@@ -12,7 +12,7 @@ use crate::curve::Piece;
 use crate::measure::Window;
 use crate::model::network::Detector;
 use crate::network::Clock;
-use crate::solver::{Ending, Failure, Journey, Statistics, Task};
+use crate::solver::{Failure, Journey, Statistics, Task};
 use crate::wave::Feed;
 
 /// How many steps copies without inputs run ahead, at most; and about how many samples may wait.
@@ -47,6 +47,20 @@ struct Copy {
 }
 
 impl Copy {
+    fn new(taps: &[f64], wanted: &Wanted) -> Self {
+        let (sampled, watched) = taps.split_at(wanted.sampled);
+        let watch = |(detector, value): (&Detector, &f64)| Watch {
+            is_armed: (*value > detector.level) != detector.is_rising,
+            ..Watch::default()
+        };
+        Self {
+            samples: sampled.iter().copied().collect(),
+            next_tick: 1,
+            watches: wanted.detectors.iter().zip(watched).map(watch).collect(),
+            energies: vec![0.0; wanted.windows.len()],
+        }
+    }
+
     fn observe(&mut self, piece: &Piece, wanted: &Wanted, clock: Clock) {
         let (sampled, rest) = piece.curves.split_at(wanted.sampled);
         let (watched, sources) = rest.split_at(wanted.detectors.len());
@@ -85,7 +99,7 @@ impl Copy {
 pub(super) struct Bank {
     wanted: Wanted,
     clock: Clock,
-    journeys: Vec<(usize, Box<dyn Journey>)>,
+    journeys: Vec<Box<dyn Journey>>,
     copies: Vec<Copy>,
     /// Copy after copy.
     feeds: Vec<Feed>,
@@ -112,23 +126,9 @@ impl Bank {
         for alike in copies.chunk_by(|a, b| a.0.is_wired_like(&b.0)) {
             let (lanes, tasks): (Vec<&Assembly>, Vec<Task>) =
                 alike.iter().map(|(assembly, task, _)| (assembly, task.clone())).unzip();
-            for (lanes, journey) in Assembly::set_out(&lanes, tasks) {
-                let (sampled, detectors) = (self.wanted.sampled, &self.wanted.detectors);
-                self.copies.extend((0..lanes).map(|lane| journey.start(lane)).map(|taps| {
-                    let watch = |(detector, value): (&Detector, &f64)| Watch {
-                        is_armed: (*value > detector.level) != detector.is_rising,
-                        ..Watch::default()
-                    };
-                    let watches = detectors.iter().zip(&taps[sampled..]).map(watch).collect();
-                    Copy {
-                        samples: taps[..sampled].iter().copied().collect(),
-                        next_tick: 1,
-                        watches,
-                        energies: vec![0.0; self.wanted.windows.len()],
-                    }
-                }));
-                self.journeys.push((lanes, journey));
-            }
+            let journey = Assembly::set_out(&lanes, self.copies.len(), tasks);
+            self.copies.extend(journey.starts().iter().map(|taps| Copy::new(taps, &self.wanted)));
+            self.journeys.push(journey);
         }
         self.feeds.extend(copies.into_iter().flat_map(|(_, _, feeds)| feeds));
     }
@@ -140,11 +140,7 @@ impl Bank {
 
     /// The first copy that has failed.
     pub fn failure(&self) -> Option<(usize, Failure)> {
-        let endings =
-            self.journeys.iter().flat_map(|(lanes, journey)| (0..*lanes).map(|lane| journey.ending(lane)));
-        endings.enumerate().find_map(|(copy, ending)| {
-            if let Some(Ending::Failed(failure)) = ending { Some((copy, failure)) } else { None }
-        })
+        self.journeys.iter().find_map(|journey| journey.failure())
     }
 
     /// Goes on to the next tick. `input` is given the copy and the number of its input. Returns whether any work was done.
@@ -158,15 +154,14 @@ impl Bank {
                 (WAITING_SAMPLES / (1 + wanted.sampled * copies.len())).clamp(1, LOOK_AHEAD),
             );
             self.reached += if inputs == 0 { ahead as u64 } else { 1 };
-            let (horizon, mut rest) = (clock.time(self.reached), &mut copies[..]);
+            let horizon = clock.time(self.reached);
             self.feeds
                 .iter()
                 .enumerate()
                 .for_each(|(at, feed)| feed.lead(horizon, input(at / inputs, at % inputs)));
-            for (lanes, journey) in &mut self.journeys {
-                let own = rest.split_off_mut(..*lanes).expect("each lane has its copy");
-                journey.advance(horizon, &mut |lane, piece| {
-                    own[lane].observe(piece, wanted, *clock);
+            for journey in &mut self.journeys {
+                journey.advance(horizon, &mut |copy, piece| {
+                    copies[copy].observe(piece, wanted, *clock);
                     if is_interrupted() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
                 });
             }
@@ -194,6 +189,6 @@ impl Bank {
     }
 
     pub fn add_work(&self, statistics: &mut Statistics) {
-        self.journeys.iter().for_each(|(_, journey)| *statistics += journey.statistics());
+        self.journeys.iter().for_each(|journey| *statistics += journey.statistics());
     }
 }

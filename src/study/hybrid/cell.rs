@@ -2,9 +2,9 @@
 
 use super::bank::Wanted;
 use crate::circuit::Assembly;
-use crate::error::{Error, Result};
+use crate::error::{Error, Mistake, Result};
 use crate::expr::{Dimension, Expr, ExprKind, Typed, Unit};
-use crate::model::netlist::Signal;
+use crate::model::netlist::{Entry, Resolved, Signal};
 use crate::model::network::{Cell, Population};
 use crate::model::schema::Kind;
 use crate::model::{Block, Item, Model, Name, Value};
@@ -16,6 +16,8 @@ pub(super) struct Blueprint<'a> {
     population: &'a Population,
     cell: &'a Cell,
     model: Model,
+    /// Whether each element of the first copy has a negative value.
+    signs: Vec<bool>,
 }
 
 impl<'a> Blueprint<'a> {
@@ -26,16 +28,15 @@ impl<'a> Blueprint<'a> {
         let block = &whole.top.subcircuits.iter().find(|(known, _)| known.text == cell.of.text)?.1;
         let mut elements = Vec::new();
         for pin in &cell.pins {
-            let (kind, ends) = if pin.is_voltage {
-                (Kind::Voltage, ["plus", "minus"])
-            } else {
-                (Kind::Current, ["to", "from"])
+            let (ground, span) = (Name::new("0", pin.name.span), pin.name.span);
+            let (kind, ends) = match pin.is_voltage {
+                true => (Kind::Voltage, [&pin.name, &ground]),
+                false => (Kind::Current, [&ground, &pin.name]),
             };
-            let mut source = Item::new(kind, pin.name.span);
-            ends.into_iter()
-                .zip([&*pin.name.text, "0"])
-                .for_each(|(end, node)| drop(source.set(end, Value::Name(Name::new(node, pin.name.span)))));
-            elements.push((Name::new(within(&pin.name.text), pin.name.span), source));
+            elements.push((
+                Name::new(within(&pin.name.text), span),
+                Item::source(kind, ends, Item::new(Kind::Dc, span)),
+            ));
         }
         let mut instance = Item::new(Kind::Instance, cell.of.span);
         instance.set("of", Value::Name(cell.of.clone()));
@@ -72,7 +73,7 @@ impl<'a> Blueprint<'a> {
             analyses,
             ..Model::default()
         };
-        Some(Self { population, cell, model })
+        Some(Self { population, cell, model, signs: Vec::new() })
     }
 
     /// Sets the pins and the parameters, in the order of the cell's terms, and gives the copy noise of its own.
@@ -80,8 +81,8 @@ impl<'a> Blueprint<'a> {
         let ((_, instance), sources) =
             self.model.top.elements.split_last_mut().expect("the instance is the last element");
         for ((_, source), value) in sources.iter_mut().zip(&mut values) {
-            let mut wave = Item::new(Kind::Dc, source.span);
-            wave.set("value", Value::Expr(Expr::number(value, source.span)));
+            let wave =
+                Item::with(Kind::Dc, source.span, [("value", Value::Expr(Expr::number(value, source.span)))]);
             source.set("wave", Value::Item(Box::new(wave)));
         }
         let params = self
@@ -148,7 +149,29 @@ impl<'a> Blueprint<'a> {
             self.fed().map(|pin| Feed::new(values[pin * self.population.size + copy])).collect();
         self.fed().zip(&feeds).for_each(|(pin, feed)| assembly.feed_element(pin, feed));
         let task = assembly.task(&checked.netlist, &checked.netlist.analyses[0]);
+        self.signs = self.check_signs(&checked, copy)?;
         Ok((assembly, task, feeds))
+    }
+
+    /// A negative resistor or capacitor is allowed, but one among positive ones was drawn by accident.
+    fn check_signs(&self, checked: &Checked, copy: usize) -> Result<Vec<bool>> {
+        let elements = &checked.netlist.elements;
+        let is_negative = |(_, element): &(Name, Resolved)| {
+            matches!(element.kind(), Kind::Resistor | Kind::Capacitor | Kind::Inductor)
+                && matches!(element.entry("value"), Entry::Value(value, _) if value.term.constant().is_some_and(|value| value < 0.0))
+        };
+        let signs: Vec<bool> = elements.iter().map(is_negative).collect();
+        let Some(odd) = signs.iter().zip(&self.signs).position(|(own, first)| own != first) else {
+            return Ok(signs);
+        };
+        let (name, copy) = (&elements[odd].0, if signs[odd] { copy } else { 0 });
+        let message = format!(
+            "`{}` is negative in `{}[{copy}]`, but not in every copy",
+            name.text, self.population.name.text
+        );
+        Err(checked.reject(
+            Mistake::new(name.span, message).help("narrow its mismatch, or draw it with `lognormal`"),
+        ))
     }
 
     /// The nodes and devices of all copies have the same names, so the last one built serves.

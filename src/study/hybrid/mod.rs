@@ -13,7 +13,6 @@ use super::run::RunOptions;
 use crate::blocks::blocks;
 use crate::error::{Breakdown, Error, Mistake, Result};
 use crate::expr::{Dimension, Term, Typed, Variable, quantity};
-use crate::lanes::BATCH;
 use crate::measure::{Outcome, Window};
 use crate::model::netlist::{Entry, Netlist, Resolved, Signal};
 use crate::model::network::{Detector, Leaf, Neurons, ReadoutKind};
@@ -26,6 +25,9 @@ use cell::Blueprint;
 
 /// The memory of one copy of a small circuit, with its share of the solver's.
 pub(super) const CELL_BYTES: f64 = 3e4;
+
+/// How many copies may change lanes with one another. More would not fit into the cache.
+const FLEET: usize = 512;
 
 /// An `Energy` measure.
 pub(super) struct Bill<'a> {
@@ -285,7 +287,7 @@ impl Circuits for Hybrid<'_> {
             windows,
         };
         let mut bank = Bank::new(wanted.clone(), self.clock);
-        let outcome = blocks(0..population.size, BATCH).try_for_each(|copies| {
+        let outcome = blocks(0..population.size, FLEET).try_for_each(|copies| {
             self.options.go_on()?;
             copies
                 .map(|copy| blueprint.build(copy, values, checked, &wanted))

@@ -112,7 +112,7 @@ fn item_of<'i>(item: &'i Item, field: &str) -> Option<&'i Item> {
     }
 }
 
-fn cannot(span: crate::error::Span, what: &str) -> Mistake {
+pub(crate) fn cannot(span: crate::error::Span, what: &str) -> Mistake {
     Mistake::new(span, format!("a SPICE deck cannot express {what}"))
 }
 
