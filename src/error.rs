@@ -199,7 +199,6 @@ impl Sources {
 }
 
 /// Every mistake found in one pass. Displaying it shows each with its line.
-#[derive(Debug)]
 pub struct Mistakes {
     sources: Sources,
     list: Vec<Mistake>,
@@ -233,6 +232,13 @@ impl Mistakes {
         let end = text.ceil_char_boundary((mistake.span.end as usize - source.offset).clamp(start, line_end));
         Report::new(diagnostic.with_label(LabeledSpan::underline(start..end)))
             .with_source_code(NamedSource::new(&source.name, source.text.clone()))
+    }
+}
+
+/// The whole texts would bury the mistakes.
+impl fmt::Debug for Mistakes {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "\n{self}")
     }
 }
 

@@ -95,7 +95,20 @@ impl Model {
 
     /// Reads the text of a `.ron` file.
     pub fn from_ron(text: &str) -> Result<Self> {
-        accept(Format::Ron.parse(Path::new("model"), text)?, Path::new(""))
+        Self::from_text(text, "ron")
+    }
+
+    /// Reads the text of a file with that extension: `ron`, `cir` or `ode`. Any files that it names are looked for in the
+    /// current folder.
+    pub fn from_text(text: &str, extension: &str) -> Result<Self> {
+        let unknown = || Error::input(format!("a model's format is ron, cir or ode, and not `{extension}`"));
+        let format = Format::named(extension).ok_or_else(unknown)?;
+        accept(format.parse(Path::new("model"), text)?, Path::new(""))
+    }
+
+    /// As the text of a `.ron` file, with all that has been set.
+    pub fn to_ron(&self) -> Result<String> {
+        Format::Ron.write(self)
     }
 
     /// One of the [`Bundled`] models.

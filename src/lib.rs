@@ -17,9 +17,11 @@
 //! [`Model::sweep`] runs a grid of values, and [`Model::bifurcate`] follows equilibria and cycles.
 //! A [`Subject`] is a model or data to measure or compare, and [`Model::fit`] fits to one.
 
+mod answer;
 mod bifurcation;
 mod blocks;
 mod circuit;
+pub mod cli;
 mod curve;
 mod error;
 mod expr;
@@ -27,32 +29,30 @@ mod files;
 mod formats;
 mod lanes;
 mod learn;
+mod measure;
 mod memory;
 mod model;
 mod network;
+mod plot;
 mod random;
 mod solver;
+mod store;
 mod study;
 mod wave;
 
-mod measure;
-
-mod store;
-pub use store::{
-    Array, Column, Field, Grid, GridLayout, ResultFile, Spikes, Status, Table, TableKind, TableLayout,
-};
-
-mod plot;
-pub use plot::{Listing, plot};
-
+pub use answer::Answer;
 pub use error::{Breakdown, Error, Mistake, Mistakes};
 pub use expr::quantity;
 pub use files::Bundled;
 pub use measure::{Outcome, Reading, Series, Tensor};
 pub use model::Model;
+pub use plot::{Drawing, Listing, plot};
 pub use solver::Statistics;
+pub use store::{
+    Array, Column, Field, Grid, GridLayout, ResultFile, Shard, Spikes, Status, Table, TableKind, TableLayout,
+};
 pub use study::{
     Applied, Bifurcations, Claims, Compare, Comparison, DataOptions, Evidence, Finding, Fit, FitTo, Fitted,
-    Group, Measured, Output, Progress, Run, RunOptions, Stability, Stepping, Study, Subject, Summary, Sweep,
-    Swept, Tested, Verdict, plot_phase_plane,
+    Group, Interrupt, Job, Measured, Output, Progress, Run, RunOptions, Slurm, Stability, Stepping, Study,
+    Subject, Summary, Sweep, Swept, Tested, Verdict, merge, plot_phase_plane,
 };

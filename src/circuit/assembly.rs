@@ -18,7 +18,7 @@ const MINOR_INNER_VOLTS: f64 = 1.0;
 pub(super) const MINOR_AMPERES: f64 = 1e-6;
 
 /// What a slot is, for telling the user.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub(super) enum Origin {
     Node,
     Element(usize),

@@ -17,7 +17,7 @@ use crate::solver::{
 use crate::wave::{Feed, Wave};
 
 /// Where a run has ended, for another to go on from.
-#[derive(Clone)]
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
 pub(crate) struct FinalState {
     origins: Vec<Origin>,
     values: Vec<f64>,

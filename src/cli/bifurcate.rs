@@ -1,7 +1,5 @@
-use astable::{Bifurcations, Error, Model, Outcome, quantity};
-use serde_json::{Value, json};
-
-use super::{Answer, StudyArguments, Written, show};
+use super::StudyArguments;
+use crate::{Bifurcations, Error};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -12,73 +10,6 @@ pub struct Arguments {
     vary: Vec<String>,
 }
 
-struct Report {
-    title: String,
-    found: Bifurcations,
-}
-
-pub fn execute(arguments: &Arguments) -> Result<Box<dyn Answer>, Error> {
-    perform(&arguments.study.model.load()?, &arguments.vary, &arguments.study)
-}
-
-pub fn perform(model: &Model, vary: &[String], arguments: &StudyArguments) -> Result<Box<dyn Answer>, Error> {
-    Ok(Box::new(Report { title: model.title().into(), found: model.bifurcate(vary, &arguments.options())? }))
-}
-
-fn branch(branch: &Outcome) -> Vec<String> {
-    let (series, kind) = (&branch.series[0], show::field(branch, "kind"));
-    let (name, unit, values) = &series.columns[0];
-    let [low, high] =
-        [f64::min, f64::max].map(|pick| quantity(values.iter().copied().fold(f64::NAN, pick), unit));
-    let stable = series.column("stable").unwrap_or_default();
-    let stability = match [0.0, 1.0].map(|flag| stable.contains(&flag)) {
-        _ if kind == "hopf" || kind == "fold" => "",
-        [false, _] => "stable",
-        [true, false] => "unstable",
-        [true, true] => "partly stable",
-    };
-    vec![branch.name.clone(), kind, format!("{name} from {low} to {high}"), stability.into()]
-}
-
-impl Answer for Report {
-    fn text(&self) -> String {
-        let Bifurcations { points, branches, notes, output, figure, .. } = &self.found;
-        let parameter = branches.first().map(|branch| show::field(branch, "parameter")).unwrap_or_default();
-        let point = |point: &Outcome| {
-            let text = |field| show::field(point, field);
-            let detail = match point.text("criticality") {
-                Some(criticality) => format!("{criticality}, at {}", text("frequency")),
-                None => point.get("period").map(|_| format!("period {}", text("period"))).unwrap_or_default(),
-            };
-            vec![
-                text("kind"),
-                format!("{parameter} = {}", text("value")),
-                format!("on branch {}", text("branch")),
-                detail,
-            ]
-        };
-        show::sections([
-            self.title.clone(),
-            if points.is_empty() {
-                "no bifurcations".into()
-            } else {
-                show::columns("bifurcations", &points.iter().map(point).collect::<Vec<_>>())
-            },
-            show::columns("branches", &branches.iter().map(branch).collect::<Vec<_>>()),
-            show::notes(notes),
-            Written(output.iter().chain(figure).cloned().collect()).text(),
-        ])
-    }
-
-    fn json(&self) -> Value {
-        json!({
-            "status": "complete",
-            "output": show::path(&self.found.output),
-            "figure": show::path(&self.found.figure),
-            "notes": self.found.notes,
-            "points": self.found.points.iter().map(show::fields_json).collect::<Value>(),
-            "branches": self.found.branches.iter().map(show::fields_json).collect::<Value>(),
-            "stats": { "run_s": self.found.run_time.as_secs_f64() },
-        })
-    }
+pub fn execute(Arguments { study, vary }: &Arguments) -> Result<Bifurcations, Error> {
+    study.model.load()?.bifurcate(vary, &study.options())
 }

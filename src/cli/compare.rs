@@ -1,11 +1,8 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use astable::{Claims, Compare, Comparison, DataOptions, Error, Evidence, Finding, Outcome, Subject, Tested};
-use serde_json::{Value, json};
-
+use super::assignment;
 use super::data::{self, DataStudyArguments};
-use super::measure::side_json;
-use super::{Answer, Written, assignment, show};
+use crate::{Answer, Claims, Compare, Error, Subject};
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Rescale {
@@ -63,22 +60,15 @@ fn share(text: &str) -> Result<f64, &'static str> {
 }
 
 impl Arguments {
-    /// The names of signals are meant for the data, if one side is a model.
-    fn subjects(&self, second: &PathBuf) -> Result<[Subject; 2], Error> {
-        let (reading, paths) = (self.data_study.reading(), [&self.a, second]);
-        let are_models = paths.map(astable::Model::is_named_like_one);
-        let mut for_models = DataOptions::default();
-        for_models.skip.clone_from(&reading.skip);
-        let open = |which: usize| {
-            let reading = if are_models[which] && !are_models[1 - which] { &for_models } else { &reading };
-            data::open(paths[which], reading, [&self.set_a, &self.set_b][which])
-        };
-        let mut subjects = [open(0)?, open(1)?];
+    fn subjects(&self, second: &Path) -> Result<[Subject; 2], Error> {
+        let reading = self.data_study.reading();
+        let sides = [data::open(&self.a, &reading, &self.set_a)?, data::open(second, &reading, &self.set_b)?];
+        let mut subjects = Subject::both_reading(sides, &reading);
         for (name, value) in &self.set {
             let [first, second] = subjects.each_mut().map(|subject| subject.set(name, value));
             first.or(second)?;
         }
-        if self.duration.is_some() && are_models == [false; 2] {
+        if self.duration.is_some() && subjects.iter_mut().all(|subject| subject.model_mut().is_none()) {
             self.duration.iter().try_for_each(|duration| subjects[0].set("duration", duration))?;
         }
         for (model, duration) in
@@ -95,90 +85,15 @@ pub fn execute(arguments: &Arguments) -> Result<Box<dyn Answer>, Error> {
     let Some(second) = &arguments.b else {
         return Ok(Box::new(Claims::load(&arguments.a)?.test(arguments.report.as_deref(), &options)?));
     };
-    let mut compare = Compare::default();
-    (compare.map, compare.shift, compare.report) =
-        (arguments.map.clone(), arguments.shift.clone(), arguments.report.clone());
-    [compare.rescale_time, compare.rescale_amplitude] =
-        [Rescale::Time, Rescale::Amplitude].map(|what| arguments.rescale.contains(&what));
-    (compare.pair, compare.tolerance) =
-        (arguments.pair.clone().and_then(|pair| pair.try_into().ok()), arguments.tolerance);
+    let compare = Compare {
+        map: arguments.map.clone(),
+        rescale_time: arguments.rescale.contains(&Rescale::Time),
+        rescale_amplitude: arguments.rescale.contains(&Rescale::Amplitude),
+        shift: arguments.shift.clone(),
+        pair: arguments.pair.clone().and_then(|pair| pair.try_into().ok()),
+        tolerance: arguments.tolerance,
+        report: arguments.report.clone(),
+    };
     let [first, second] = arguments.subjects(second)?;
     Ok(Box::new(first.compare(&second, &compare, &options)?))
-}
-
-fn list(outcomes: &[Outcome]) -> Value {
-    outcomes.iter().map(show::fields_json).collect()
-}
-
-impl Answer for Comparison {
-    fn text(&self) -> String {
-        let verdict = self.excesses.as_ref().map(|excesses| match &excesses[..] {
-            [] => "passed: every difference is within the tolerance".into(),
-            excesses => excesses.iter().map(|excess| format!("failed: {excess}\n")).collect::<String>(),
-        });
-        show::sections([
-            format!("A: {}\nB: {}", self.sides[0].title, self.sides[1].title),
-            show::listings(&self.listings),
-            show::notes(&self.notes),
-            verdict.unwrap_or_default(),
-            Written(self.report.iter().chain(&self.figure).cloned().collect()).text(),
-        ])
-    }
-
-    fn json(&self) -> Value {
-        let side = |which: usize| {
-            let mut side = side_json(&self.sides[which]);
-            if !self.regimes.is_empty() {
-                side["transitions"] = list(&self.transitions[which]);
-            }
-            side
-        };
-        json!({
-            "status": "complete",
-            "report": show::path(&self.report),
-            "figure": show::path(&self.figure),
-            "notes": self.notes,
-            "a": side(0),
-            "b": side(1),
-            "alignment": self.alignment.as_ref().map(show::fields_json),
-            "signals": list(&self.signals),
-            "durations": self.durations.as_ref().map(show::fields_json),
-            "regimes": list(&self.regimes),
-            "passed": self.excesses.as_ref().map(Vec::is_empty),
-            "excesses": self.excesses,
-        })
-    }
-
-    fn is_complete(&self) -> bool {
-        self.excesses.as_ref().is_none_or(Vec::is_empty)
-    }
-}
-
-impl Answer for Tested {
-    /// A table of claim by system would be too wide with its numbers, so each claim has its own.
-    fn text(&self) -> String {
-        let (header, rows) = (&self.listing.rows[0], &self.listing.rows[1..]);
-        let claim = |row: &Vec<String>| {
-            let system = |(name, cell): (&String, &String)| {
-                let (verdict, numbers) = cell.split_once('\n').unwrap_or((cell, ""));
-                vec![name.clone(), verdict.into(), numbers.replace('\n', "; ")]
-            };
-            show::columns(&row[0], &header.iter().zip(row).skip(1).map(system).collect::<Vec<_>>()) + "\n"
-        };
-        show::sections([
-            rows.iter().map(claim).collect(),
-            show::notes(&self.notes),
-            Written(self.report.iter().cloned().collect()).text(),
-        ])
-    }
-
-    fn json(&self) -> Value {
-        let evidence = |found: &Evidence| json!({ "label": found.label, "relation": found.relation, "value": show::reading_json(&found.value), "holds": found.holds });
-        let finding = |found: &Finding| {
-            let evidence: Value = found.evidence.iter().map(evidence).collect();
-            json!({ "claim": found.claim, "system": found.system, "verdict": found.verdict.as_str(), "evidence": evidence })
-        };
-        let findings: Value = self.findings.iter().map(finding).collect();
-        json!({ "status": "complete", "report": show::path(&self.report), "notes": self.notes, "findings": findings })
-    }
 }

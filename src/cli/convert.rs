@@ -1,8 +1,7 @@
 use std::path::PathBuf;
 
-use astable::{Error, Model, ResultFile};
-
-use super::Written;
+use crate::answer::Written;
+use crate::{Error, Model, ResultFile};
 
 #[derive(clap::Args)]
 pub struct Arguments {

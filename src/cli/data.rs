@@ -2,9 +2,8 @@
 
 use std::path::Path;
 
-use astable::{DataOptions, Error, RunOptions, Subject};
-
 use super::study::{SeedArgument, WorkArguments};
+use crate::{DataOptions, Error, RunOptions, Subject};
 
 #[derive(clap::Args)]
 pub struct DataStudyArguments {
@@ -18,9 +17,7 @@ pub struct DataStudyArguments {
 
 impl DataStudyArguments {
     pub fn options(&self) -> RunOptions {
-        let mut options = self.work.options();
-        options.seed = self.seed.seed;
-        options
+        RunOptions { seed: self.seed.seed, ..self.work.options() }
     }
 
     pub fn reading(&self) -> DataOptions {
@@ -28,7 +25,7 @@ impl DataStudyArguments {
     }
 }
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Reading data")]
 struct DataArguments {
     /// The column of reports that says what was seen [default: state, percept, side, eye, report or response]
@@ -65,14 +62,9 @@ struct DataArguments {
 
 impl DataArguments {
     fn options(&self) -> DataOptions {
-        let mut options = DataOptions::default();
-        (options.state, options.duration_column) = (self.state.clone(), self.duration_column.clone());
-        (options.mixed, options.block, options.by) =
-            (self.mixed.clone(), self.block.clone(), self.by.clone());
-        (options.left, options.right) = (self.left.clone(), self.right.clone());
-        (options.time_column, options.signal, options.skip) =
-            (self.time_column.clone(), self.signal.clone(), self.skip.clone());
-        options
+        let Self { state, duration_column, mixed, block, by, time_column, left, right, signal, skip } =
+            self.clone();
+        DataOptions { state, duration_column, mixed, block, by, time_column, left, right, signal, skip }
     }
 }
 

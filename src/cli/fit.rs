@@ -1,11 +1,9 @@
 use std::path::PathBuf;
 
-use astable::{Error, Fit, FitTo, Fitted};
-use serde_json::{Value, json};
-
 use super::data::{self, DataStudyArguments};
 use super::study::destination;
-use super::{Answer, ModelArguments, Written, assignment, show};
+use super::{ModelArguments, assignment};
+use crate::{Error, Fit, FitTo, Fitted, RunOptions};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum To {
@@ -43,41 +41,14 @@ pub struct Arguments {
 }
 
 pub fn execute(arguments: &Arguments) -> Result<Fitted, Error> {
-    let (model, mut fit) = (arguments.model.load()?, Fit::default());
-    (fit.free, fit.targets, fit.map) =
-        (arguments.free.clone(), arguments.target.clone(), arguments.map.clone());
-    fit.data = arguments
-        .data
-        .as_ref()
-        .map(|path| data::open(path, &arguments.data_study.reading(), &arguments.set_data))
-        .transpose()?;
-    fit.to = arguments.to.map(|to| if let To::Trace = to { FitTo::Trace } else { FitTo::Measures });
-    let mut options = arguments.data_study.options();
-    options.output = destination(&arguments.output);
-    model.fit(&fit, &options)
-}
-
-impl Answer for Fitted {
-    fn text(&self) -> String {
-        let files = Written(self.output.iter().chain(&self.figure).cloned().collect());
-        show::sections([
-            self.model.title().into(),
-            show::listings(&self.listings),
-            show::notes(&self.notes),
-            files.text(),
-        ])
-    }
-
-    fn json(&self) -> Value {
-        json!({
-            "status": "complete",
-            "output": show::path(&self.output),
-            "figure": show::path(&self.figure),
-            "notes": self.notes,
-            "parameters": show::measures_json(&self.parameters),
-            "matches": self.matches.iter().map(show::fields_json).collect::<Value>(),
-            "measures": show::measures_json(&self.measures),
-            "stats": { "runs": self.runs, "run_s": self.run_time.as_secs_f64() },
-        })
-    }
+    let model = arguments.model.load()?;
+    let open = |path: &PathBuf| data::open(path, &arguments.data_study.reading(), &arguments.set_data);
+    let fit = Fit {
+        free: arguments.free.clone(),
+        data: arguments.data.as_ref().map(open).transpose()?,
+        targets: arguments.target.clone(),
+        to: arguments.to.map(|to| if let To::Trace = to { FitTo::Trace } else { FitTo::Measures }),
+        map: arguments.map.clone(),
+    };
+    model.fit(&fit, &RunOptions { output: destination(&arguments.output), ..arguments.data_study.options() })
 }

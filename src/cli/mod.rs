@@ -2,31 +2,37 @@
 
 mod apply;
 mod bifurcate;
-mod check;
 mod compare;
+mod completions;
 mod convert;
 mod data;
 mod fit;
 mod measure;
+mod merge;
 mod new;
 mod plot;
 mod run;
-mod show;
 mod study;
 mod sweep;
 
+use std::ffi::OsString;
 use std::io::Write;
 use std::path::PathBuf;
-use std::process::ExitCode;
 
-use astable::{Error, Model};
 use clap::{Args, Parser, Subcommand};
-use serde_json::{Value, json};
-use study::{OutputArguments, StudyArguments};
+use serde_json::json;
+
+use self::study::{OutputArguments, StudyArguments};
+use crate::{Answer, Error, Model};
 
 /// Simulates transistor circuits and their neural analogs.
 #[derive(Parser)]
-#[command(version)]
+#[command(
+    name = "astable",
+    bin_name = "astable",
+    version,
+    after_help = "Example: astable new astable && astable run astable.ron --plot astable.svg"
+)]
 struct Arguments {
     #[command(subcommand)]
     command: Command,
@@ -42,9 +48,12 @@ enum Command {
     Run(StudyArguments),
     /// Run a model over a grid of values, and take its measures at each point
     #[command(
-        after_help = "Example: astable sweep astable.ron --vary rf=1k..400k:200 --both-ways --plot sweep.svg"
+        after_help = "Examples: astable sweep astable.ron --vary rf=1k..400k:200 --both-ways --plot sweep.svg\n          astable sweep rivalry.ron --vary noise=0..3:31 --trials 100 --slurm job --shards 20"
     )]
     Sweep(sweep::Arguments),
+    /// Join the shards of a sweep into its whole result
+    #[command(after_help = "Example: astable merge job/shard-*.h5 -o sweep.h5")]
+    Merge(merge::Arguments),
     /// Follow a model's equilibria and cycles through a parameter, and locate their bifurcations
     #[command(after_help = "Example: astable bifurcate astable.ron --vary rf=1k..400k --plot diagram.svg")]
     Bifurcate(bifurcate::Arguments),
@@ -81,6 +90,11 @@ enum Command {
     /// List the bundled models, or write one to edit
     #[command(after_help = "Example: astable new astable")]
     New(new::Arguments),
+    /// Print the script with which a shell completes commands and flags
+    #[command(
+        after_help = "Example: astable completions bash > ~/.local/share/bash-completion/completions/astable"
+    )]
+    Completions(completions::Arguments),
 }
 
 #[derive(Args)]
@@ -110,65 +124,62 @@ impl ModelArguments {
     }
 }
 
-/// What a command has to say, for people or for programs.
-trait Answer {
-    fn text(&self) -> String;
-    fn json(&self) -> Value;
-
-    fn is_complete(&self) -> bool {
-        true
-    }
+fn boxed(answer: impl Answer + 'static) -> Box<dyn Answer> {
+    Box::new(answer)
 }
 
-/// The answer of a command that only writes files.
-struct Written(Vec<PathBuf>);
-
-impl Answer for Written {
-    fn text(&self) -> String {
-        self.0.iter().map(|path| format!("wrote {}\n", path.display())).collect()
-    }
-
-    fn json(&self) -> Value {
-        let paths: Vec<_> = self.0.iter().map(|path| path.to_string_lossy()).collect();
-        json!({ "status": "complete", "output": paths.first(), "outputs": paths })
-    }
-}
-
-pub fn main() -> ExitCode {
-    let Arguments { command, json } = Arguments::parse();
-    let render = |answer: &dyn Answer| {
-        (if json { format!("{}\n", answer.json()) } else { answer.text() }, u8::from(!answer.is_complete()))
-    };
+/// Acts as the `astable` command, and returns its exit code.
+///
+/// `program` holds the words that start it, for the scripts that it writes, and `arguments` those that follow.
+pub fn main(program: Vec<OsString>, arguments: Vec<OsString>) -> u8 {
+    let words = [OsString::from("astable")].into_iter().chain(arguments);
+    let line = words.clone().map(|word| word.to_string_lossy().into_owned()).collect::<Vec<_>>();
+    study::LINE.get_or_init(|| shlex::try_join(line.iter().map(String::as_str)).unwrap_or_default());
+    let Arguments { command, json } = Arguments::parse_from(words);
+    let can_resume = matches!(command, Command::Sweep(_));
     let outcome = match command {
-        Command::Run(arguments) => run::execute(&arguments).map(|answer| render(&*answer)),
-        Command::Sweep(arguments) => sweep::execute(&arguments).map(|answer| render(&*answer)),
-        Command::Bifurcate(arguments) => bifurcate::execute(&arguments).map(|answer| render(&*answer)),
-        Command::Compare(arguments) => compare::execute(&arguments).map(|answer| render(&*answer)),
-        Command::Measure(arguments) => measure::execute(&arguments).map(|answer| render(&answer)),
-        Command::Fit(arguments) => fit::execute(&arguments).map(|answer| render(&answer)),
-        Command::Train(arguments) => run::train(&arguments).map(|answer| render(&*answer)),
-        Command::Apply(arguments) => apply::execute(&arguments).map(|answer| render(&answer)),
-        Command::Check(arguments) => check::execute(&arguments).map(|answer| render(&answer)),
-        Command::Plot(arguments) => plot::execute(&arguments).map(|answer| render(&answer)),
-        Command::Convert(arguments) => convert::execute(&arguments).map(|answer| render(&answer)),
-        Command::New(arguments) => new::execute(&arguments).map(|answer| render(&*answer)),
+        Command::Run(arguments) => run::execute(&arguments),
+        Command::Sweep(arguments) => sweep::execute(&arguments, program),
+        Command::Merge(arguments) => merge::execute(&arguments).map(boxed),
+        Command::Bifurcate(arguments) => bifurcate::execute(&arguments).map(boxed),
+        Command::Compare(arguments) => compare::execute(&arguments),
+        Command::Measure(arguments) => measure::execute(&arguments).map(boxed),
+        Command::Fit(arguments) => fit::execute(&arguments).map(boxed),
+        Command::Train(arguments) => {
+            arguments.model.load().and_then(|model| model.train(&arguments.options())).map(boxed)
+        }
+        Command::Apply(arguments) => apply::execute(&arguments).map(boxed),
+        Command::Check(arguments) => arguments.load().and_then(|model| model.check()).map(boxed),
+        Command::Plot(arguments) => plot::execute(&arguments).map(boxed),
+        Command::Convert(arguments) => convert::execute(&arguments).map(boxed),
+        Command::New(arguments) => new::execute(&arguments),
+        Command::Completions(arguments) => Ok(boxed(arguments)),
     };
-    let (text, code) = outcome.unwrap_or_else(|error| fail(&error, json));
-    match std::io::stdout().write_all(text.as_bytes()) {
-        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => ExitCode::FAILURE,
-        _ => ExitCode::from(code),
+    let (text, code) = match outcome {
+        Ok(answer) => (
+            if json { format!("{}\n", answer.json()) } else { answer.text() },
+            u8::from(!answer.is_complete()),
+        ),
+        Err(error) => fail(&error, json, can_resume),
+    };
+    let mut output = std::io::stdout();
+    match output.write_all(text.as_bytes()).and_then(|()| output.flush()) {
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => 1,
+        _ => code,
     }
 }
 
 /// Tells of an error, and returns what goes to standard output and the exit code.
-fn fail(error: &Error, json: bool) -> (String, u8) {
+fn fail(error: &Error, json: bool, can_resume: bool) -> (String, u8) {
     let (status, code, partial) = match error {
         Error::Input(_) | Error::Read { .. } => ("invalid", 2, None),
         Error::Interrupted { partial } => ("interrupted", 130, partial.as_ref()),
         Error::Run(breakdown) => ("failed", 1, breakdown.partial.as_ref()),
         _ => ("failed", 1, None),
     };
-    let message = error.to_string();
+    let advice =
+        if can_resume && code == 130 { "\nthe same command with --resume goes on from there" } else { "" };
+    let message = format!("{error}{advice}");
     let prefix = if matches!(error, Error::Input(_)) { "" } else { "error: " };
     // With standard error closed there is nowhere left to report to; the exit code still tells.
     let _ = writeln!(std::io::stderr(), "{prefix}{}", message.trim_end());

@@ -1,9 +1,9 @@
 use std::path::PathBuf;
 
-use astable::{Bundled, Claims, Error, Model};
 use serde_json::{Value, json};
 
-use super::{Answer, Written, show};
+use crate::answer::{Answer, Written, show};
+use crate::{Bundled, Claims, Error, Model};
 
 #[derive(clap::Args)]
 pub struct Arguments {

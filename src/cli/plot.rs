@@ -1,8 +1,7 @@
 use std::path::PathBuf;
 
-use astable::{Error, ResultFile};
-
-use super::Written;
+use crate::answer::Written;
+use crate::{Error, ResultFile};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -23,8 +22,8 @@ pub struct Arguments {
 pub fn execute(arguments: &Arguments) -> Result<Written, Error> {
     let result = ResultFile::open(&arguments.result)?;
     match arguments.phase.as_deref() {
-        Some([.., x, y]) => astable::plot_phase_plane(&result, &arguments.output, [x, y]),
-        _ => astable::plot(&result, &arguments.output, &arguments.signal),
+        Some([.., x, y]) => crate::plot_phase_plane(&result, &arguments.output, [x, y]),
+        _ => crate::plot(&result, &arguments.output, &arguments.signal),
     }
     .map(Written)
 }

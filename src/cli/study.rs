@@ -2,14 +2,17 @@
 
 use std::io::IsTerminal;
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, OnceLock};
 
-use astable::{Output, Progress, RunOptions};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 use super::ModelArguments;
+use crate::{Output, Progress, RunOptions};
+
+/// The command line, for results to note.
+pub static LINE: OnceLock<String> = OnceLock::new();
 
 #[derive(clap::Args)]
 pub struct StudyArguments {
@@ -45,7 +48,7 @@ pub struct WorkArguments {
     /// Also draw the result, as .svg or .png
     #[arg(long, value_name = "FIGURE")]
     plot: Option<PathBuf>,
-    /// The most threads to use [default: one for each processor]
+    /// The most threads to use [default: one for each processor, or for each that Slurm has allotted]
     #[arg(long, value_name = "N")]
     threads: Option<std::num::NonZeroUsize>,
 }
@@ -75,17 +78,13 @@ fn interrupt_flag() -> std::io::Result<Arc<AtomicBool>> {
 
 impl StudyArguments {
     pub fn options(&self) -> RunOptions {
-        let mut options = self.output.options();
-        (options.seed, options.compress) = (self.seed.seed, self.compress);
-        options
+        RunOptions { seed: self.seed.seed, compress: self.compress, ..self.output.options() }
     }
 }
 
 impl OutputArguments {
     pub fn options(&self) -> RunOptions {
-        let mut options = self.work.options();
-        options.output = destination(&self.output);
-        options
+        RunOptions { output: destination(&self.output), ..self.work.options() }
     }
 }
 
@@ -96,13 +95,13 @@ pub fn destination(file: &Option<PathBuf>) -> Output {
 
 impl WorkArguments {
     pub fn options(&self) -> RunOptions {
-        let mut options = RunOptions::default();
-        options.threads = self.threads;
-        options.progress = std::io::stderr().is_terminal().then(progress_bar);
-        options.command =
-            std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect::<Vec<_>>().join(" ");
-        options.interrupt = interrupt_flag().ok();
-        options.figure.clone_from(&self.plot);
-        options
+        RunOptions {
+            threads: self.threads,
+            progress: std::io::stderr().is_terminal().then(progress_bar),
+            command: LINE.get().cloned().unwrap_or_default(),
+            interrupt: interrupt_flag().ok().map(Into::into),
+            figure: self.plot.clone(),
+            ..RunOptions::default()
+        }
     }
 }

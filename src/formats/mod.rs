@@ -28,7 +28,11 @@ pub(crate) enum Format {
 impl Format {
     /// The format that a file's extension stands for.
     pub fn of(path: &Path) -> Option<Self> {
-        match path.extension()?.to_ascii_lowercase().to_str()? {
+        Self::named(path.extension()?.to_str()?)
+    }
+
+    pub fn named(extension: &str) -> Option<Self> {
+        match &*extension.to_ascii_lowercase() {
             "ron" => Some(Self::Ron),
             "cir" | "sp" | "spi" | "spice" | "net" | "ckt" | "deck" | "cki" | "ngspice" => Some(Self::Spice),
             "ode" => Some(Self::Xpp),

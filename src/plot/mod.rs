@@ -33,7 +33,9 @@ mod sweep;
 mod tests;
 mod thin;
 
+use std::borrow::Borrow;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 pub(crate) use figure::Figure;
 pub(crate) use phase::Flow;
@@ -58,6 +60,20 @@ impl Format {
             "png" => Ok(Self::Png),
             _ => Err(Error::input(format!("cannot draw to {}: use .svg or .png", path.display()))),
         }
+    }
+
+    fn render(self, figure: &Figure, path: &Path) -> Result<Vec<u8>> {
+        if figure.stacks.is_empty() {
+            return Err(Error::input(
+                "there is nothing to draw: no signals, and too few durations for a histogram",
+            ));
+        }
+        let scene = arrange::arrange(figure);
+        match self {
+            Self::Svg => svg::render(&scene).map(String::into_bytes),
+            Self::Png => png::render(&scene),
+        }
+        .map_err(|cause| Error::write(path, cause))
     }
 }
 
@@ -98,20 +114,31 @@ impl FigureFile {
         path.map(|path| Ok((Format::of(path)?, Destination::replacing(path, inputs)?))).transpose().map(Self)
     }
 
-    pub fn write(self, describe: impl FnOnce() -> Result<Figure>) -> Result<Option<PathBuf>> {
+    pub fn write<F: Borrow<Figure>>(self, describe: impl FnOnce() -> Result<F>) -> Result<Option<PathBuf>> {
         let Some((format, destination)) = self.0 else { return Ok(None) };
-        let figure = describe()?;
-        if figure.stacks.is_empty() {
-            return Err(Error::input(
-                "there is nothing to draw: no signals, and too few durations for a histogram",
-            ));
-        }
-        let scene = arrange::arrange(&figure);
-        let bytes = match format {
-            Format::Svg => svg::render(&scene).map(String::into_bytes),
-            Format::Png => png::render(&scene),
-        }
-        .map_err(|cause| Error::write(destination.path(), cause))?;
+        let bytes = format.render(describe()?.borrow(), destination.path())?;
         destination.write(&bytes).map(Some)
+    }
+}
+
+/// A figure that has yet to be given a format.
+#[derive(Clone, Debug)]
+pub struct Drawing(pub(crate) Arc<Figure>);
+
+impl Drawing {
+    /// That which [`plot`] draws.
+    pub fn of(result: &ResultFile, signals: &[String]) -> Result<Self> {
+        describe::describe(result, signals).map(|figure| Self(figure.into()))
+    }
+
+    /// As the text of an SVG file.
+    pub fn svg(&self) -> Result<String> {
+        Ok(String::from_utf8_lossy(&Format::Svg.render(&self.0, Path::new("the figure"))?).into_owned())
+    }
+
+    /// Writes it as SVG or PNG, by the extension.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<PathBuf> {
+        let path = path.as_ref();
+        Destination::replacing(path, &[])?.write(&Format::of(path)?.render(&self.0, path)?)
     }
 }

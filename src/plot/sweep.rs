@@ -431,11 +431,8 @@ fn kept(result: &ResultFile, grid: &Grid, asked: &[&String], figure: &mut Figure
             .coordinates(point)
             .map(|(column, value)| format!("{} = {}", column.name, with_prefix(value, &column.unit)));
         let label = places.collect::<Vec<_>>().join(", ");
-        for table in result
-            .kept_tables(point)?
-            .iter()
-            .filter(|table| table.rows() > 1 && table.layout().outer.is_none())
-        {
+        let kept = result.point(point)?;
+        for table in kept.tables().iter().filter(|table| table.rows() > 1 && table.layout().outer.is_none()) {
             let names = table.layout().signals.iter().map(|column| &column.name);
             known.extend(names.clone().cloned());
             // The last nodes of a deck are more often its outputs than the first.

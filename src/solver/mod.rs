@@ -71,7 +71,7 @@ pub(crate) enum Ending {
 }
 
 /// The work that a run took.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub struct Statistics {
     /// Time steps that were accepted.

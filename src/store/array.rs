@@ -33,6 +33,11 @@ impl Array {
         owner.split_once('[').map_or(owner, |(population, _)| population)
     }
 
+    /// The name of the axis of its neurons, such as `cortex.neuron`.
+    pub fn neuron_axis(&self) -> String {
+        format!("{}.neuron", self.owner_and_variable().0)
+    }
+
     /// The name and unit of one neuron's values, such as `cortex[3].v`.
     pub fn neuron_column(&self, neuron: usize) -> Column {
         let (_, variable) = self.owner_and_variable();
@@ -70,7 +75,7 @@ pub(super) fn create<S: Sink>(
             Some(scale) => members.scales.push(scale),
             None => {
                 let indices: Vec<i64> = array.neurons.clone().map(|neuron| neuron as i64).collect();
-                members.scale(&Column::new(format!("{owner}.neuron"), ""), |sink, path| {
+                members.scale(&Column::new(array.neuron_axis(), ""), |sink, path| {
                     sink.contiguous(path, &[indices.len()], Data::Integers(&indices))
                 })?;
             }

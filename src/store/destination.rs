@@ -86,6 +86,15 @@ impl Destination {
         &self.path
     }
 
+    /// The file that is aimed at, unless it is a device.
+    pub fn file(&self) -> Option<&Path> {
+        match &self.arrival {
+            Arrival::Replace(target) => Some(target),
+            Arrival::Fresh => Some(&self.path),
+            Arrival::Pour => None,
+        }
+    }
+
     /// The empty file to write to.
     pub fn temporary(&self) -> &Path {
         &self.temporary
@@ -93,11 +102,7 @@ impl Destination {
 
     /// Aims at a new `OUT.partial.h5` instead of `OUT.h5`. A device has no neighbours, and stays the aim.
     pub fn partial(self) -> Self {
-        let whole = match &self.arrival {
-            Arrival::Replace(target) => target,
-            Arrival::Fresh => &self.path,
-            Arrival::Pour => return self,
-        };
+        let Some(whole) = self.file() else { return self };
         Self { path: with_suffix(whole, ".partial"), temporary: self.temporary, arrival: Arrival::Fresh }
     }
 

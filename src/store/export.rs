@@ -8,16 +8,13 @@ use super::{Column, Destination, Grid, ResultFile, Spikes, Table, TableKind, ext
 use crate::error::{Error, Result};
 use crate::measure::{Outcome, Reading, Tensor};
 
-/// Tables are stored by column and exported by row, so they pass through memory in blocks of this many numbers.
-const BLOCK: usize = 1 << 21;
-const MOST_ROWS: usize = 8192;
-
 type CsvFile = io::BufWriter<std::fs::File>;
 
 pub(super) fn export(result: &ResultFile, path: &Path) -> Result<Vec<PathBuf>> {
     let export = match extension(path).as_str() {
         "csv" => export_csv,
         "raw" => export_raw,
+        _ if ResultFile::is_named_like_one(path) => return copy(result, path).map(|copy| vec![copy]),
         _ => return Err(Error::input(format!("cannot export to {}: use .csv or .raw", path.display()))),
     };
     if result.tables().iter().all(|table| table.rows() == 0) {
@@ -41,32 +38,22 @@ pub(super) fn export(result: &ResultFile, path: &Path) -> Result<Vec<PathBuf>> {
     export(result, path)?.into_iter().map(Destination::commit).collect()
 }
 
+fn copy(result: &ResultFile, path: &Path) -> Result<PathBuf> {
+    let destination = Destination::replacing(path, &result.protected(path))?;
+    let mut stored = std::fs::File::open(result.path()).map_err(|cause| Error::read(result.path(), cause))?;
+    let copied =
+        destination.open().and_then(|mut file| io::copy(&mut stored, &mut file).and_then(|_| file.flush()));
+    copied.map_err(|cause| Error::write(path, cause))?;
+    destination.commit()
+}
+
 /// Calls `write` with each row's number, axis value and signal values.
 fn each_row(
     table: &Table,
     path: &Path,
     mut write: impl FnMut(usize, f64, &[f64]) -> io::Result<()>,
 ) -> Result<()> {
-    let (signals, parts) = (table.layout().signals.len(), table.layout().kind.parts());
-    let mut values = Vec::new();
-    let neurons = table.arrays().iter().map(|array| array.neurons.len());
-    let widths: Vec<usize> = std::iter::repeat_n(parts, signals).chain(neurons).collect();
-    let width = widths.iter().copied().fold(1, usize::saturating_add);
-    for rows in table.blocks((BLOCK / width).min(MOST_ROWS)) {
-        let arrays = (0..table.arrays().len()).map(|array| table.read_array(array, rows.clone()));
-        let columns = (0..signals)
-            .map(|signal| table.read(signal, rows.clone()))
-            .chain(arrays)
-            .collect::<Result<Vec<_>>>()?;
-        for (at, axis) in table.read_axis(rows.clone())?.into_iter().enumerate() {
-            values.clear();
-            values.extend(
-                columns.iter().zip(&widths).flat_map(|(column, &width)| &column[at * width..][..width]),
-            );
-            write(rows.start + at, axis, &values).map_err(|cause| Error::write(path, cause))?;
-        }
-    }
-    Ok(())
+    table.each_row(|row, axis, values| write(row, axis, values).map_err(|cause| Error::write(path, cause)))
 }
 
 /// The columns of a table after its axes: each signal, and then each neuron of each array.

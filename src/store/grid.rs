@@ -15,7 +15,7 @@ const LABELS: &str = "labels";
 const CHUNK: usize = 8192;
 
 /// One thing that is known of every point of a sweep.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Field {
     /// Such as `dominance.period`.
     pub column: Column,

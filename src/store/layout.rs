@@ -60,6 +60,56 @@ impl Section {
 /// Holds what is kept of the points of a sweep: `7` for the traces of point 7, and `7.ac`, `7.spikes` and so on.
 pub(super) const KEPT: &str = "sweep_traces";
 
+/// One of the shares that a sweep is split into. Its text is `I/N`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize)]
+#[serde(try_from = "String")]
+pub struct Shard {
+    pub(crate) index: usize,
+    pub(crate) count: usize,
+}
+
+impl Shard {
+    /// The attributes that hold its two numbers, and the dataset with what else a merge needs.
+    pub(super) const NAMES: [&str; 3] = ["shard", "shards", "shard_state"];
+    const LIMIT: usize = 100_000;
+
+    /// The share `index`, from zero, of `count`.
+    pub fn new(index: usize, count: usize) -> Result<Self, String> {
+        match count {
+            1..=Self::LIMIT if index < count => Ok(Self { index, count }),
+            1..=Self::LIMIT => {
+                Err(format!("shards count from 0, so the last of {count} is {}/{count}", count - 1))
+            }
+            _ => Err(format!("a sweep has 1 to {} shards", Self::LIMIT)),
+        }
+    }
+}
+
+impl std::str::FromStr for Shard {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        match text.split_once('/').map(|(index, count)| [index, count].map(|number| number.trim().parse())) {
+            Some([Ok(index), Ok(count)]) => Self::new(index, count),
+            _ => Err("a shard is I/N, such as 0/4".into()),
+        }
+    }
+}
+
+impl TryFrom<String> for Shard {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+impl fmt::Display for Shard {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "{}/{}", self.index, self.count)
+    }
+}
+
 /// The analysis that a table came from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -110,7 +160,7 @@ impl TableKind {
 }
 
 /// A named quantity.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Column {
     /// Such as `time` or `v(a)`.
     pub name: String,

@@ -23,7 +23,7 @@ pub(crate) use export::export_measures;
 pub(crate) use foreign::read_matrix;
 pub use grid::{Field, Grid, GridLayout};
 pub(crate) use layout::Section;
-pub use layout::{Column, Status, TableKind, TableLayout};
+pub use layout::{Column, Shard, Status, TableKind, TableLayout};
 pub use reader::ResultFile;
 pub use spikes::Spikes;
 pub use table::Table;

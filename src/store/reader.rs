@@ -4,8 +4,10 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use foldhash::HashMap;
+
 use super::backend::{Fallible, ROOT, Source, Value, chosen};
-use super::layout::{FORMAT_VERSION, KEPT, Section, Status, TableKind};
+use super::layout::{FORMAT_VERSION, KEPT, Section, Shard, Status, TableKind};
 use super::{Grid, Spikes, Table, export, grid, measures, spikes};
 use crate::error::{Error, Result};
 use crate::measure::Outcome;
@@ -22,20 +24,27 @@ use crate::measure::Outcome;
 /// ```
 pub struct ResultFile {
     path: Rc<Path>,
+    source: Rc<dyn Source>,
+    root: Rc<Root>,
+    /// Those of each section.
+    outcomes: [Vec<Outcome>; Section::GROUPS.len()],
+    grid: Option<Grid>,
+    /// The groups of each point of a sweep.
+    kept: HashMap<usize, Vec<String>>,
+    tables: Vec<Table>,
+    spikes: Vec<Spikes>,
+}
+
+struct Root {
     status: Status,
     title: String,
     command: String,
+    tool_version: String,
     seed: u64,
     model: String,
     notes: Vec<String>,
     inputs: Vec<String>,
-    /// Those of each section.
-    outcomes: [Vec<Outcome>; Section::GROUPS.len()],
-    grid: Option<Grid>,
-    source: Rc<dyn Source>,
-    kept: Vec<String>,
-    tables: Vec<Table>,
-    spikes: Vec<Spikes>,
+    shard: Option<Shard>,
 }
 
 impl ResultFile {
@@ -80,40 +89,50 @@ impl ResultFile {
         }
         let word = text("status")?;
         let status = Status::ALL.into_iter().find(|status| status.as_str() == word);
-        let mut result = Self {
-            path,
+        let shard = root.count(Shard::NAMES[0]).zip(root.count(Shard::NAMES[1]));
+        let root = Root {
             status: status.ok_or_else(|| format!("its status `{word}` is unknown"))?,
             title: text("title")?,
             command: text("command")?,
+            tool_version: text("tool_version")?,
             seed: count("seed")?,
             model: source.text("model")?,
             notes: texts("notes"),
             inputs: texts("inputs"),
-            outcomes: Default::default(),
-            grid: None,
-            source: source.clone(),
-            kept: Vec::new(),
-            tables: Vec::new(),
-            spikes: Vec::new(),
+            shard: shard.map(|(index, count)| Shard::new(index, count)).transpose()?,
         };
-        for name in source.members(ROOT)? {
-            if let Some(kind) = TableKind::of_group(&name) {
-                result.tables.push(Table::open(result.path.clone(), source.clone(), name, kind)?);
-            } else if name == spikes::GROUP {
-                for population in source.members(&name)? {
-                    result.spikes.push(Spikes::open(result.path.clone(), source.clone(), &population)?);
-                }
-            } else if let Some(section) = Section::GROUPS.iter().position(|group| *group == name) {
-                for outcome in source.members(&name)? {
-                    result.outcomes[section].push(measures::read(&*source, &name, &outcome)?);
-                }
-            } else if name == grid::GROUP {
-                result.grid = Some(Grid::open(result.path.clone(), source.clone())?);
-            } else if name == KEPT {
-                result.kept = source.members(KEPT)?;
+        let mut result = Self::empty(path, source, root.into());
+        result.source.members(ROOT)?.iter().try_for_each(|name| result.add(name, name))?;
+        Ok(result)
+    }
+
+    fn empty(path: Rc<Path>, source: Rc<dyn Source>, root: Rc<Root>) -> Self {
+        let (outcomes, kept, tables, spikes) = Default::default();
+        Self { path, source, root, outcomes, grid: None, kept, tables, spikes }
+    }
+
+    /// Reads a group as one that would have `name` at the root.
+    fn add(&mut self, group: &str, name: &str) -> Fallible {
+        let (path, source) = (&self.path, &self.source);
+        if let Some(kind) = TableKind::of_group(name) {
+            self.tables.push(Table::open(path.clone(), source.clone(), group, name, kind)?);
+        } else if name == spikes::GROUP {
+            for population in source.members(group)? {
+                self.spikes.push(Spikes::open(path.clone(), source.clone(), group, &population)?);
+            }
+        } else if let Some(section) = Section::GROUPS.iter().position(|section| *section == name) {
+            for outcome in source.members(group)? {
+                self.outcomes[section].push(measures::read(&**source, group, &outcome)?);
+            }
+        } else if name == grid::GROUP {
+            self.grid = Some(Grid::open(path.clone(), source.clone())?);
+        } else if name == KEPT {
+            for member in source.members(KEPT)? {
+                let point = member.split('.').next().unwrap_or_default().parse()?;
+                self.kept.entry(point).or_default().push(member);
             }
         }
-        Ok(result)
+        Ok(())
     }
 
     /// Where it was read from.
@@ -123,37 +142,42 @@ impl ResultFile {
 
     /// The files that an export to `target` may not replace: this one, and any there that is named like one of its inputs.
     pub(super) fn protected(&self, target: &Path) -> Vec<PathBuf> {
-        self.inputs.iter().map(|name| target.with_file_name(name)).chain([self.path.to_path_buf()]).collect()
+        self.root
+            .inputs
+            .iter()
+            .map(|name| target.with_file_name(name))
+            .chain([self.path.to_path_buf()])
+            .collect()
     }
 
     /// How the run ended.
     pub fn status(&self) -> Status {
-        self.status
+        self.root.status
     }
 
     /// The model's title.
     pub fn title(&self) -> &str {
-        &self.title
+        &self.root.title
     }
 
     /// The command line that made it.
     pub fn command(&self) -> &str {
-        &self.command
+        &self.root.command
     }
 
     /// The seed of the run's random numbers.
     pub fn seed(&self) -> u64 {
-        self.seed
+        self.root.seed
     }
 
     /// The model as it was run, in RON.
     pub fn model(&self) -> &str {
-        &self.model
+        &self.root.model
     }
 
     /// What the run had to say, such as that it nudged an unstable start.
     pub fn notes(&self) -> &[String] {
-        &self.notes
+        &self.root.notes
     }
 
     /// What the measures found.
@@ -171,19 +195,33 @@ impl ResultFile {
         &self.outcomes[Section::Transitions as usize]
     }
 
-    /// The tables that were kept of one point of a sweep.
-    pub fn kept_tables(&self, point: usize) -> Result<Vec<Table>> {
-        let number = point.to_string();
-        let open = |name: &String| {
-            let (own, group) = name.split_once('.').unwrap_or((name, "traces"));
-            let kind = TableKind::of_group(group).filter(|_| own == number)?;
-            Some(Table::open(self.path.clone(), self.source.clone(), format!("{KEPT}/{name}"), kind))
-        };
-        self.kept
-            .iter()
-            .filter_map(open)
-            .collect::<Fallible<_>>()
-            .map_err(|cause| Error::read(&self.path, cause))
+    /// The tables, spikes and weights that were kept of one point of a sweep, as a result of their own.
+    pub fn point(&self, point: usize) -> Result<Self> {
+        let mut result = Self::empty(self.path.clone(), self.source.clone(), self.root.clone());
+        for member in self.kept.get(&point).into_iter().flatten() {
+            let name = member.split_once('.').map_or("traces", |(_, name)| name);
+            result.add(&format!("{KEPT}/{member}"), name).map_err(|cause| Error::read(&self.path, cause))?;
+        }
+        Ok(result)
+    }
+
+    /// Which share of a sweep it is, if it is not the whole.
+    pub fn shard(&self) -> Option<Shard> {
+        self.root.shard
+    }
+
+    pub(crate) fn shard_state(&self) -> Result<String> {
+        self.source.text(Shard::NAMES[2]).map_err(|cause| Error::read(&self.path, cause))
+    }
+
+    /// The version of astable that made it.
+    pub fn tool_version(&self) -> &str {
+        &self.root.tool_version
+    }
+
+    /// The names of the files that its model was read from.
+    pub(crate) fn inputs(&self) -> &[String] {
+        &self.root.inputs
     }
 
     /// The branches of a bifurcation diagram.
@@ -221,7 +259,7 @@ impl ResultFile {
         &self.spikes
     }
 
-    /// Writes the tables as `.csv` or as ngspice's `.raw`, by the extension, and returns the files written.
+    /// Writes the tables as `.csv` or as ngspice's `.raw`, by the extension, or copies it as `.h5`, and returns the files written.
     ///
     /// A CSV file holds one table: the first goes to `OUT.csv`, and the others to `OUT.ac.csv` and so on.
     /// Spikes count as a last table, `OUT.spikes.csv`, which a rawfile cannot hold. A sweep has a row for

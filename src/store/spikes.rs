@@ -55,14 +55,20 @@ impl<S: Sink> SpikeStream<S> {
     }
 
     #[inline]
-    pub fn push(&mut self, sink: &mut S, time: f64, mut neurons: &[u32]) -> Fallible {
+    pub fn push(&mut self, sink: &mut S, time: f64, neurons: &[u32]) -> Fallible {
+        self.push_stamped(sink, time * MILLISECONDS_IN_A_SECOND, neurons)
+    }
+
+    /// With the time as it is stored.
+    #[inline]
+    pub fn push_stamped(&mut self, sink: &mut S, stamp: f64, mut neurons: &[u32]) -> Fallible {
         while !neurons.is_empty() {
             if self.times.len() == CAPACITY {
                 self.spill(sink, CAPACITY)?;
             }
             let (now, later) = neurons.split_at(neurons.len().min(CAPACITY - self.times.len()));
             self.neurons.extend(now.iter().copied().map(u64::from));
-            self.times.resize(self.neurons.len(), time * MILLISECONDS_IN_A_SECOND);
+            self.times.resize(self.neurons.len(), stamp);
             neurons = later;
         }
         Ok(())
@@ -145,8 +151,8 @@ pub struct Spikes {
 }
 
 impl Spikes {
-    pub(super) fn open(file: Rc<Path>, source: Rc<dyn Source>, stored: &str) -> Fallible<Self> {
-        let group = format!("{GROUP}/{stored}");
+    pub(super) fn open(file: Rc<Path>, source: Rc<dyn Source>, parent: &str, stored: &str) -> Fallible<Self> {
+        let group = format!("{parent}/{stored}");
         let attributes = source.attributes(&group)?;
         let lacks = |name: &str| format!("/{group} lacks the attribute `{name}`");
         let [start, stop] = ENDS.map(|name| attributes.number(name).ok_or_else(|| lacks(name)));
@@ -193,6 +199,13 @@ impl Spikes {
 
     /// The time in seconds and the neuron of some spikes.
     pub fn read(&self, spikes: Range<usize>) -> Result<Vec<(f64, usize)>> {
+        let mut spikes = self.read_stamped(spikes)?;
+        spikes.iter_mut().for_each(|(time, _)| *time /= MILLISECONDS_IN_A_SECOND);
+        Ok(spikes)
+    }
+
+    /// With the times as they are stored.
+    pub(super) fn read_stamped(&self, spikes: Range<usize>) -> Result<Vec<(f64, usize)>> {
         let Self { population, count, .. } = self;
         if spikes.end > *count {
             return Err(Error::input(format!("`{population}` has {count} spikes, not {}", spikes.end)));
@@ -207,7 +220,7 @@ impl Spikes {
         if let Some(stray) = neurons.iter().find(|&&neuron| neuron >= self.neurons as u64) {
             return Err(Error::read(&self.file, format!("`{population}` has no neuron {stray} to fire")));
         }
-        let spike = |(time, neuron): (f64, u64)| (time / MILLISECONDS_IN_A_SECOND, neuron as usize);
+        let spike = |(time, neuron): (f64, u64)| (time, neuron as usize);
         Ok(times.into_iter().zip(neurons).map(spike).collect())
     }
 }

@@ -11,6 +11,10 @@ use super::members::Member;
 use crate::blocks::blocks;
 use crate::error::{Error, Mistake, Result, Span};
 
+/// Tables are stored by column, so their rows pass through memory in blocks of this many numbers.
+const BLOCK: usize = 1 << 21;
+const MOST_ROWS: usize = 8192;
+
 /// The signals of one analysis. Values are read from the file when they are asked for.
 ///
 /// Rows are numbered as they were computed, so those of a nested sweep run through the axis once for each outer
@@ -32,11 +36,13 @@ impl Table {
     pub(super) fn open(
         file: Rc<Path>,
         source: Rc<dyn Source>,
-        name: String,
+        group: &str,
+        name: &str,
         kind: TableKind,
     ) -> Fallible<Self> {
+        let name = name.to_owned();
         let (mut scales, mut signals): (Vec<_>, Vec<_>) =
-            Member::list(&*source, &name)?.into_iter().partition(|member| member.is_scale);
+            Member::list(&*source, group)?.into_iter().partition(|member| member.is_scale);
         let mut arrays = Vec::new();
         if kind == TableKind::Traces {
             // Those after time are the arrays' neurons.
@@ -50,7 +56,7 @@ impl Table {
             _ => 1..=1,
         };
         if !ranks.contains(&scales.len()) || shape.len() != scales.len() {
-            return Err(format!("/{name} does not have the axes that it should").into());
+            return Err(format!("/{group} does not have the axes that it should").into());
         }
         if let Some(signal) = signals.iter().find(|signal| signal.shape != shape) {
             return Err(signal.misfit());
@@ -136,6 +142,30 @@ impl Table {
     /// Ranges of at most `size` rows that cover the table.
     pub fn blocks(&self, size: usize) -> impl Iterator<Item = Range<usize>> + use<> {
         blocks(0..self.rows(), size)
+    }
+
+    /// Calls `take` with each row's number, its axis value, and its signals and arrays.
+    pub(super) fn each_row(&self, mut take: impl FnMut(usize, f64, &[f64]) -> Result<()>) -> Result<()> {
+        let (signals, mut values) = (self.layout.signals.len(), Vec::new());
+        let neurons = self.arrays.iter().map(|array| array.neurons.len());
+        let widths: Vec<usize> =
+            std::iter::repeat_n(self.layout.kind.parts(), signals).chain(neurons).collect();
+        let width = widths.iter().copied().fold(1, usize::saturating_add);
+        for rows in self.blocks((BLOCK / width).min(MOST_ROWS)) {
+            let arrays = (0..self.arrays.len()).map(|array| self.read_array(array, rows.clone()));
+            let columns = (0..signals)
+                .map(|signal| self.read(signal, rows.clone()))
+                .chain(arrays)
+                .collect::<Result<Vec<_>>>()?;
+            for (at, axis) in self.read_axis(rows.clone())?.into_iter().enumerate() {
+                values.clear();
+                values.extend(
+                    columns.iter().zip(&widths).flat_map(|(column, &width)| &column[at * width..][..width]),
+                );
+                take(rows.start + at, axis, &values)?;
+            }
+        }
+        Ok(())
     }
 
     /// The outer value of a row of a nested sweep.

@@ -1,14 +1,14 @@
 //! Writing a result file.
 
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::backend::{Fallible, ROOT, Sink, Value, chosen, storable};
 use super::grid::{Field, GridLayout, GridStream};
-use super::layout::{FORMAT_VERSION, KEPT, Names, Section, Status, TableKind, TableLayout};
+use super::layout::{FORMAT_VERSION, KEPT, Names, Section, Shard, Status, TableKind, TableLayout};
 use super::spikes::{self, SpikeStream};
 use super::stream::Stream;
-use super::{Array, Destination, measures};
+use super::{Array, Destination, ResultFile, measures};
 use crate::error::{Error, Result};
 use crate::measure::Outcome;
 
@@ -106,6 +106,47 @@ impl<S: Sink> Writer<S> {
         self.attempt(
             |writer| if writer.point.replace(point).is_none() { writer.sink.group(KEPT) } else { Ok(()) },
         )
+    }
+
+    /// Takes over all that another sweep has kept of a point.
+    pub fn copy_point(&mut self, from: &ResultFile, point: usize) -> Result<()> {
+        let kept = from.point(point)?;
+        self.enter_point(point)?;
+        for table in kept.tables() {
+            self.begin_traces(table.layout().clone(), table.arrays().to_vec())?;
+            table.each_row(|_, axis, values| self.push(axis, values))?;
+        }
+        if let Some(first) = kept.spikes().first() {
+            let populations =
+                kept.spikes().iter().map(|spikes| (spikes.population().into(), spikes.neurons()));
+            self.begin_spikes(&populations.collect::<Vec<_>>(), first.span())?;
+        }
+        for (population, stored) in kept.spikes().iter().enumerate() {
+            for block in stored.blocks(spikes::CAPACITY) {
+                let block = stored.read_stamped(block)?;
+                self.attempt(|Self { sink, spikes, .. }| {
+                    block.iter().try_for_each(|(stamp, neuron)| {
+                        spikes[population].push_stamped(sink, *stamp, &[*neuron as u32])
+                    })
+                })?;
+            }
+        }
+        self.write_outcomes(Section::Weights, kept.weights())?;
+        self.write_outcomes(Section::Probes, kept.probes())
+    }
+
+    /// Says which share of a sweep this is, with what a merge needs beside its grid.
+    pub fn mark_shard(&mut self, Shard { index, count }: Shard, state: &str) -> Result<()> {
+        self.attempt(|Self { sink, .. }| {
+            sink.annotate(ROOT, Shard::NAMES[0], &Value::Count(index as u64))?;
+            sink.annotate(ROOT, Shard::NAMES[1], &Value::Count(count as u64))?;
+            sink.text(Shard::NAMES[2], state)
+        })
+    }
+
+    /// The file that it is to become, unless that is a device.
+    pub fn target(&self) -> Option<&Path> {
+        self.destination.file()
     }
 
     pub fn begin_grid(&mut self, layout: GridLayout) -> Result<()> {

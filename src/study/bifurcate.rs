@@ -23,6 +23,8 @@ const WIDE: f64 = 1e3;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Bifurcations {
+    /// The model's title.
+    pub title: String,
     /// The result file, if one was asked for.
     pub output: Option<PathBuf>,
     /// The figure, if one was asked for.
@@ -139,7 +141,7 @@ impl Model {
         let run_time = started.elapsed();
         let output = output::close(writer, options.go_on().map(|()| Status::Complete), &notes)?;
         let figure = if branches.is_empty() { None } else { output::draw(output.as_deref(), options)? };
-        Ok(Bifurcations { output, figure, points, branches, notes, run_time })
+        Ok(Bifurcations { title: self.title.clone(), output, figure, points, branches, notes, run_time })
     }
 }
 

@@ -36,6 +36,6 @@ pub(crate) use export::as_circuit;
 pub use fit::{Fit, FitTo, Fitted};
 pub(crate) use host::host;
 pub use phase::plot_phase_plane;
-pub use run::{Output, Progress, Run, RunOptions, Study};
+pub use run::{Interrupt, Output, Progress, Run, RunOptions, Study};
 pub use subject::{DataOptions, Group, Measured, Subject};
-pub use sweep::{Sweep, Swept};
+pub use sweep::{Job, Slurm, Sweep, Swept, merge};

@@ -11,7 +11,19 @@ use crate::store::{Destination, Header, ResultFile, ResultWriter, Status, extens
 
 /// Also finds out, before any work is done, whether the figure can be written.
 pub(super) fn open(model: &Model, options: &RunOptions) -> Result<Option<ResultWriter>> {
-    let stem = model.files.first().and_then(|file| file.file_stem()).unwrap_or("model".as_ref());
+    open_named(model, &stem(model), options)
+}
+
+/// What the model's files are named after.
+pub(super) fn stem(model: &Model) -> String {
+    model
+        .files
+        .first()
+        .and_then(|file| file.file_stem())
+        .map_or("model".into(), |stem| stem.to_string_lossy().into())
+}
+
+pub(super) fn open_named(model: &Model, stem: &str, options: &RunOptions) -> Result<Option<ResultWriter>> {
     plot::FigureFile::new(options.figure.as_deref(), &model.files)?;
     let is_of_another_kind = |file: &Path| {
         Format::of(file).is_some()
@@ -29,7 +41,7 @@ pub(super) fn open(model: &Model, options: &RunOptions) -> Result<Option<ResultW
                 file.display()
             )));
         }
-        Output::Folder(folder) => Destination::fresh(folder, &stem.to_string_lossy(), "h5")?,
+        Output::Folder(folder) => Destination::fresh(folder, stem, "h5")?,
         Output::File(file) => Destination::replacing(file, &model.files)?,
     };
     let text = &Format::Ron.write(model)?;

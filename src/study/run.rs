@@ -25,6 +25,22 @@ impl std::fmt::Debug for Progress {
     }
 }
 
+/// Is asked at every step, from any thread, whether to stop. Once it has said yes it must go on saying so.
+#[derive(Clone)]
+pub struct Interrupt(pub Arc<dyn Fn() -> bool + Send + Sync>);
+
+impl From<Arc<AtomicBool>> for Interrupt {
+    fn from(flag: Arc<AtomicBool>) -> Self {
+        Self(Arc::new(move || flag.load(Ordering::Relaxed)))
+    }
+}
+
+impl std::fmt::Debug for Interrupt {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.write_str("Interrupt")
+    }
+}
+
 /// Where a run stores its result.
 #[derive(Clone, Debug, Default)]
 pub enum Output {
@@ -47,14 +63,14 @@ pub struct RunOptions {
     pub figure: Option<PathBuf>,
     /// Replaces the model's seed of all random numbers. The one used is stored with the result.
     pub seed: Option<u64>,
-    /// The most threads to use; by default, one for each processor. Results do not depend on it.
+    /// The most threads to use; by default, one for each processor, or for each that Slurm has allotted. Results do not depend on it.
     pub threads: Option<std::num::NonZeroUsize>,
     /// Whether to compress the stored traces.
     pub compress: bool,
     /// The command line to note in the result.
     pub command: String,
-    /// Setting this flag, from any thread, stops the run and keeps what it has done.
-    pub interrupt: Option<Arc<AtomicBool>>,
+    /// Can stop the run, which keeps what it has done.
+    pub interrupt: Option<Interrupt>,
     /// Follows a sweep or a training.
     pub progress: Option<Progress>,
 }
@@ -68,7 +84,12 @@ impl RunOptions {
     /// Threads that wait for one another at every step must each have a processor.
     pub(super) fn threads(&self) -> usize {
         let available = std::thread::available_parallelism().map_or(1, usize::from);
-        self.threads.map_or(available, |threads| available.min(threads.into()))
+        // Not every cluster confines a job to its processors.
+        let allotted = || {
+            let read = |name| std::env::var(name).ok()?.parse().ok();
+            ["SLURM_CPUS_PER_TASK", "SLURM_CPUS_ON_NODE"].into_iter().find_map(read)
+        };
+        self.threads.or_else(allotted).map_or(available, |threads| available.min(threads.into()))
     }
 
     pub(super) fn pool(threads: usize) -> Result<rayon::ThreadPool> {
@@ -86,7 +107,7 @@ impl RunOptions {
 
     #[inline]
     pub(super) fn is_interrupted(&self) -> bool {
-        self.interrupt.as_ref().is_some_and(|flag| flag.load(Ordering::Relaxed))
+        self.interrupt.as_ref().is_some_and(|Interrupt(ask)| ask())
     }
 }
 
@@ -94,6 +115,8 @@ impl RunOptions {
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Run {
+    /// The model's title.
+    pub title: String,
     /// The result file, if one was asked for.
     pub output: Option<PathBuf>,
     /// The figure, if one was asked for.
@@ -157,9 +180,18 @@ impl Model {
         let mut writer = output::open(self, options)?;
         let opening = started.elapsed();
         let (run, outcome) = Session::perform(&checked, options, writer.as_mut(), None);
+        let closing = Instant::now();
         writer.iter_mut().try_for_each(|writer| writer.write_outcomes(Section::Measures, &run.measures))?;
         let output = output::close(writer, outcome.map(|()| Status::Complete), &run.notes)?;
+        let run_time = run.run_time + closing.elapsed();
         let figure = output::draw(output.as_deref(), options)?;
-        Ok(Run { output, figure, build_time: opening + run.build_time, ..run })
+        Ok(Run {
+            title: self.title.clone(),
+            output,
+            figure,
+            build_time: opening + run.build_time,
+            run_time,
+            ..run
+        })
     }
 }

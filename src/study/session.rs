@@ -16,7 +16,7 @@ use crate::solver::Statistics;
 use crate::store::{Array, Column, ResultWriter, TableKind, TableLayout};
 
 /// What one transient hands on to the next.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
 pub(super) enum Carried {
     #[default]
     Nothing,
@@ -70,6 +70,7 @@ impl Session<'_> {
         let run_time = started.elapsed() - session.set_up;
         let (measures, notes) = session.findings.conclude(&checked.netlist);
         let run = Run {
+            title: String::new(),
             output: None,
             figure: None,
             measures,

@@ -58,6 +58,11 @@ pub(super) fn run(session: &mut Session, recipe: &Recipe) -> Result<()> {
 }
 
 impl Model {
+    /// Whether it is a feedforward network to train.
+    pub fn trains(&self) -> bool {
+        self.training.is_some()
+    }
+
     /// Trains the model's feedforward network, and probes it. A stored result holds the weights.
     ///
     /// ```

@@ -151,3 +151,66 @@ def test_every_group_of_a_training_has_named_axes(writer, engine, tmp_path):
     assert len(groups) == 8
     assert not [axis for group in groups for axis in load(path, group, engine).dims if "phony" in axis]
     assert load(path, "probes/bars", engine)["output.length"].sizes == {"output.unit": 24, "length": 10}
+
+
+def spiking_shard(index):
+    model = decks.ROOT / "tests/networks/populations.ron"
+    return ["sweep", model, "--trials=3", "--keep-traces", f"--shard={index}/2", "-o", f"{index}.h5"]
+
+
+# The commands that make each kind of result, of which the last is examined.
+KINDS = {
+    **{name: [["run", *arguments]] for name, (arguments, _) in RUNS.items()},
+    "network": [["run", decks.ROOT / "tests/networks/populations.ron"]],
+    "plastic": [["run", decks.ROOT / "models/benchmarks/stdp.ron", "--duration=0.2"]],
+    "sheet": [["run", decks.ROOT / "models/rivalry_mosaic.ron", "--duration=0.2"]],
+    "cells": [["run", decks.ROOT / "models/silicon_network.ron"]],
+    "shard": [spiking_shard(0)],
+    "merged": [spiking_shard(0), spiking_shard(1), ["merge", "0.h5", "1.h5"]],
+    "plane": [
+        [
+            "bifurcate",
+            decks.ROOT / "models/rivalry.ron",
+            "--vary=coupling=0..1.3",
+            "--vary=contrast_right=0.5..2",
+        ]
+    ],
+    "training": [["train", decks.ROOT / "models/edges_spatial.ron", "--set=train.presentations=100"]],
+    "applied": [
+        [
+            "train",
+            decks.ROOT / "models/shading_multiscale.ron",
+            "--set=train.presentations=100",
+            "-o",
+            "network.h5",
+        ],
+        ["apply", "network.h5", decks.ROOT / "docs/shading.png"],
+    ],
+}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_kind_of_result_has_named_axes_and_units(writer, kind, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    path = [astable(*arguments, binary=writer) for arguments in KINDS[kind]][-1]["output"]
+    with h5py.File(path) as file:
+        names = []
+        file.visit(names.append)
+        arrays = {name: file[name] for name in names if getattr(file[name], "ndim", 0)}
+        assert arrays
+        axes = {
+            name: tuple(Path(scale[0].name).name for scale in data.dims)
+            for name, data in arrays.items()
+            if not data.is_scale
+        }
+        units = {name: data.attrs.get("units") for name, data in arrays.items()}
+    for name, unit in units.items():
+        wanted = {"time": "s", "timestamps": "ms", "frequency": "Hz", "period": "s"}.get(Path(name).name)
+        assert unit == (wanted or ("V" if Path(name).name.startswith("v(") else unit)), name
+    for engine, flags in ENGINES.items():
+        groups = xarray.open_groups(path, engine=engine, decode_timedelta=False, **flags)
+        for name, wanted in axes.items():
+            variable = groups[f"/{Path(name).parent}"][Path(name).name]
+            assert (variable.dims, variable.attrs.get("units")) == (wanted, units[name])
+        for group in groups.values():
+            group.close()

@@ -68,6 +68,26 @@ fn check_describes_every_bundled_model() {
 }
 
 #[test]
+fn every_command_has_an_example_and_completions() {
+    let folder = Folder::new();
+    let (help, completions) = (folder.call("--help", 0), folder.call("completions fish", 0));
+    let listed = help
+        .lines()
+        .skip_while(|line| *line != "Commands:")
+        .skip(1)
+        .map_while(|line| line.split_whitespace().next());
+    let commands: Vec<&str> = listed.filter(|command| *command != "help").collect();
+    assert!(commands.contains(&"merge") && completions.contains("-l shard"));
+    for command in commands {
+        assert!(
+            folder.call(&format!("{command} --help"), 0).contains(&format!(": astable {command} ")),
+            "{command}"
+        );
+        assert!(completions.contains(&format!("\"{command}\"")), "{command}");
+    }
+}
+
+#[test]
 fn mistaken_calls_exit_with_two_and_write_nothing() {
     let folder = Folder::new();
     let model = folder.read("astable.ron");

@@ -15,6 +15,7 @@ mod measuring;
 mod mistakes;
 mod networks;
 mod rivalry;
+mod shards;
 mod sweeps;
 mod waves;
 mod xpp;

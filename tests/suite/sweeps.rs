@@ -150,7 +150,8 @@ fn a_step_card_is_a_sweep_that_keeps_its_traces_and_repeats_from_its_result() {
     let path = folder.path().join("out.h5");
     let swept = model.sweep(&Sweep::default(), &RunOptions::storing(&path)).unwrap();
     assert_near(swept.field("half.value").unwrap()[2], 3e-3 * 2.0_f64.ln(), 1e-4);
-    let kept = ResultFile::open(&path).unwrap().kept_tables(2).unwrap();
+    let kept = ResultFile::open(&path).unwrap().point(2).unwrap();
+    let kept = kept.tables();
     assert_near(*kept[0].signal("v(out)").unwrap().last().unwrap(), 1.0 - (-20.0_f64 / 3.0).exp(), 1e-4);
     assert_eq!(sweep(&Model::load(path).unwrap(), &[]).field("half.value"), swept.field("half.value"));
 }
@@ -159,7 +160,7 @@ fn a_step_card_is_a_sweep_that_keeps_its_traces_and_repeats_from_its_result() {
 fn an_interrupted_sweep_keeps_the_points_that_it_has() {
     let (folder, flag) = (tempfile::tempdir().unwrap(), Arc::new(AtomicBool::new(false)));
     let mut options = RunOptions::storing(folder.path().join("out.h5"));
-    (options.interrupt, options.threads) = (Some(flag.clone()), 1.try_into().ok());
+    (options.interrupt, options.threads) = (Some(flag.clone().into()), 1.try_into().ok());
     options.progress = Some(Progress(Arc::new(move |done, _| flag.store(done >= 32, Ordering::Relaxed))));
     let Err(Error::Interrupted { partial }) = decay().sweep(&Sweep::over(["rate=1..2:100"]), &options) else {
         panic!()

@@ -2,6 +2,7 @@
 
 mod claims;
 mod measures;
+mod page;
 mod regimes;
 mod relation;
 mod waves;
@@ -11,12 +12,13 @@ use std::path::PathBuf;
 use super::run::RunOptions;
 use super::subject::{Measured, Record, Subject};
 use crate::error::{Error, Result};
-use crate::expr::{Unit, quantity, read_quantity};
+use crate::expr::{Unit, read_quantity};
 use crate::measure::{Outcome, distances};
-use crate::plot::{Figure, FigureFile, Listing, Report};
+use crate::plot::{Drawing, FigureFile, Listing, Report};
 pub use claims::{Claims, Evidence, Finding, Tested, Verdict};
 use measures::Difference;
 pub(super) use measures::pairs as pair_measures;
+use page::Page;
 use regimes::Regimes;
 pub(super) use relation::find as find_field;
 use waves::Waves;
@@ -25,7 +27,8 @@ pub(super) use waves::pair_signals;
 const SIDES: [&str; 2] = ["A", "B"];
 
 /// How to compare two subjects.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, serde::Deserialize)]
+#[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Compare {
     /// Signals of the first with those of the second; by default, those that their measures read.
@@ -70,6 +73,8 @@ pub struct Comparison {
     pub report: Option<PathBuf>,
     /// The figure, if one was asked for.
     pub figure: Option<PathBuf>,
+    /// The same, whether or not it was asked for.
+    pub drawing: Drawing,
 }
 
 /// What the second's times must be multiplied by for both to keep the same pace.
@@ -92,16 +97,6 @@ fn duration_distances(lists: [&[f64]; 2], stretch: f64, scatter: [bool; 2]) -> O
         .with_number("shape", if scatter == [true; 2] { shape } else { f64::NAN }, "")
 }
 
-fn duration_figure(records: &[Record; 2], stretch: f64, figure: &mut Figure) {
-    let is_irregular = records.iter().filter_map(Record::dominance).any(Outcome::is_irregular);
-    if let Some(lists) = duration_lists(records).filter(|_| is_irregular) {
-        let list = |which: usize| {
-            (SIDES[which].into(), lists[which].iter().map(|value| value * [1.0, stretch][which]).collect())
-        };
-        figure.add_shares("Both distributions", "s", vec![list(0), list(1)]);
-    }
-}
-
 impl Subject {
     /// Sets this beside another. `options` gives the seed, the threads and the figure; no result is stored.
     ///
@@ -116,7 +111,7 @@ impl Subject {
     pub fn compare(&self, other: &Self, compare: &Compare, options: &RunOptions) -> Result<Comparison> {
         let inputs = [self.files(), other.files()].concat();
         let file = FigureFile::new(options.figure.as_deref(), &inputs)?;
-        let mut report = compare.report.as_ref().map(|path| Report::new(path, &inputs)).transpose()?;
+        let report = compare.report.as_ref().map(|path| Report::new(path, &inputs)).transpose()?;
         let shift = compare
             .shift
             .as_ref()
@@ -191,44 +186,12 @@ impl Subject {
         }
         notes.extend(regimes.iter().flat_map(|regimes| regimes.notes.clone()));
 
-        let title = format!("{} beside {}", records[0].name, records[1].name);
-        let draw_waves =
-            |figure: &mut Figure| overlay.iter().chain(&paced).for_each(|overlay| overlay.draw(figure));
-        let figure = file.write(|| {
-            let mut figure = Figure::titled(&title);
-            draw_waves(&mut figure);
-            duration_figure(&records, stretch, &mut figure);
-            (0..2)
-                .for_each(|which| records[which].add_histograms(&format!("{}, ", SIDES[which]), &mut figure));
-            Ok(figure)
-        })?;
-        if let Some(report) = &mut report {
-            (0..2).for_each(|which| {
-                report.add_paragraph(&format!("{}: {}", SIDES[which], records[which].title))
-            });
-            if let Some((tolerance, excesses)) = compare.tolerance.zip(excesses.as_ref()) {
-                let verdict = if excesses.is_empty() {
-                    "passes".into()
-                } else {
-                    format!("fails: {}", excesses.join("; "))
-                };
-                report.add_paragraph(&format!(
-                    "Within {}%, the check {verdict}.",
-                    quantity(100.0 * tolerance, "")
-                ));
-            }
-            let mut figures: [Figure; 4] = Default::default();
-            draw_waves(&mut figures[0]);
-            (0..2).for_each(|which| {
-                records[which].add_histograms(&format!("{}, ", SIDES[which]), &mut figures[1 + which])
-            });
-            duration_figure(&records, stretch, &mut figures[3]);
-            report.add_figures("waveforms", &figures[..1])?;
-            report.add_figures("durations", &figures[1..])?;
-            regimes.iter().try_for_each(|regimes| regimes.draw(report))?;
-            listings.iter().for_each(|listing| report.add_listing(listing));
-        }
-        let report = report.map(|report| report.write(&title, &notes)).transpose()?;
+        let page = Page { records: &records, overlays: overlay.iter().chain(&paced).collect(), stretch };
+        let (drawing, verdict) = (page.drawing(), compare.tolerance.zip(excesses.as_deref()));
+        let figure = file.write(|| Ok(&*drawing.0))?;
+        let report = report
+            .map(|report| page.write(report, verdict, regimes.as_ref(), &listings, &notes))
+            .transpose()?;
         let (regimes, transitions) =
             regimes.map(|regimes| (regimes.rows, regimes.transitions)).unwrap_or_default();
         let sides = records.map(Record::into_measured);
@@ -244,6 +207,7 @@ impl Subject {
             notes,
             report,
             figure,
+            drawing,
         })
     }
 }

@@ -18,7 +18,7 @@ use crate::formats::Format;
 use crate::measure::Outcome;
 use crate::model::schema::Kind;
 use crate::model::{Model, Name, Spread, Varied, between};
-use crate::plot::{FigureFile, Listing};
+use crate::plot::{Drawing, FigureFile, Listing};
 use crate::random::Key;
 use crate::store::Destination;
 use bench::{Bench, pose};
@@ -73,6 +73,8 @@ pub struct Fitted {
     pub output: Option<PathBuf>,
     /// The figure, if one was asked for.
     pub figure: Option<PathBuf>,
+    /// The same, whether or not it was asked for.
+    pub drawing: Drawing,
     /// How many runs it took.
     pub runs: usize,
     /// How long.
@@ -231,8 +233,10 @@ impl Model {
         let output = destination
             .map(|destination| destination.write(Format::Ron.write(&model)?.as_bytes()))
             .transpose()?;
+        let drawing = Drawing(summary.figure(model.title()).into());
         Ok(Fitted {
-            figure: figure.write(|| Ok(summary.figure(model.title())))?,
+            figure: figure.write(|| Ok(&*drawing.0))?,
+            drawing,
             listings: summary::listings(&parameters, &matches),
             runs: bench.runs.get(),
             run_time: started.elapsed(),
@@ -246,11 +250,10 @@ impl Model {
     }
 
     fn destination(&self, options: &RunOptions, inputs: &[PathBuf]) -> Result<Option<Destination>> {
-        let stem = self.files.first().and_then(|file| file.file_stem()).unwrap_or("model".as_ref());
         match &options.output {
             Output::None => Ok(None),
             Output::Folder(folder) => {
-                Destination::fresh(folder, &format!("{}_fitted", stem.to_string_lossy()), "ron").map(Some)
+                Destination::fresh(folder, &format!("{}_fitted", super::output::stem(self)), "ron").map(Some)
             }
             Output::File(file) if Format::of(file) == Some(Format::Ron) => {
                 Destination::replacing(file, inputs).map(Some)

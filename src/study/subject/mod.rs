@@ -126,6 +126,23 @@ impl Subject {
         Ok(Self { source, reading: reading.clone() })
     }
 
+    /// The same, read in another way.
+    pub fn reading(self, reading: DataOptions) -> Self {
+        Self { reading, ..self }
+    }
+
+    /// The same, where one way of reading is given for both sides of a comparison. Its names are meant for the data, if
+    /// the other side is a model.
+    pub fn both_reading(sides: [Self; 2], reading: &DataOptions) -> [Self; 2] {
+        let has_data = sides.iter().any(|side| side.model().is_none());
+        sides.map(|side| match side.model() {
+            Some(_) if has_data => {
+                side.reading(DataOptions { skip: reading.skip.clone(), ..DataOptions::default() })
+            }
+            _ => side.reading(reading.clone()),
+        })
+    }
+
     /// As [`Model::set`]; data has nothing to set.
     pub fn set(&mut self, name: &str, value: &str) -> Result<()> {
         match &mut self.source {

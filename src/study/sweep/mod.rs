@@ -1,42 +1,45 @@
 //! A model at every point of a grid of values.
 //!
-//! Threads take a batch of points at a time, and the results are stored in order, in rounds. So neither the result
-//! nor the memory depends on how many there are of either.
+//! Rows come from a crew that runs the points, or from shards, and are stored in order, in rounds. So neither the
+//! result nor the memory depends on how many threads or shards there are.
 
+mod crew;
+mod journal;
 mod ledger;
+mod merge;
 mod plan;
+mod row;
+mod slurm;
 mod transitions;
 
+use std::num::NonZeroUsize;
 use std::ops::Range;
 use std::path::PathBuf;
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
-use rayon::prelude::*;
-
-use super::batch::{self, Variant};
-use super::checked::Checked;
 use super::output;
-use super::run::{Run, RunOptions};
-use super::session::{Carried, Session};
+use super::run::RunOptions;
 use crate::blocks::blocks;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::measure::Outcome;
 use crate::model::Model;
 use crate::solver::Statistics;
-use crate::store::{Field, GridLayout, ResultWriter, Section, Status};
-use ledger::{Ledger, Row};
+use crate::store::{Field, GridLayout, ResultWriter, Section, Shard, Status};
+use crew::Crew;
+use journal::Journal;
+use ledger::Ledger;
+pub use merge::merge;
 use plan::Plan;
+use row::Row;
+pub use slurm::{Job, Slurm};
 use transitions::Transitions;
 
 /// About how many points a round has for each thread.
 const ROUND: usize = 4096;
-/// Refining more changes of regime than this could take longer than the sweep.
-const MOST_REFINED: usize = 32;
 
 /// What to sweep. Whatever is left at its default is taken from the model's own `study`, if that is a sweep.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, serde::Deserialize)]
+#[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Sweep {
     /// An axis each: `rf=1k..400k:100`, `c=1n..1u:31:log` or `gain=1,2,5`.
@@ -45,8 +48,12 @@ pub struct Sweep {
     pub trials: Option<usize>,
     /// Whether to carry the state along the last axis and back.
     pub both_ways: bool,
-    /// Whether to store each point's traces and spikes. The points are then run one by one.
+    /// Whether to store each point's traces and spikes. The points then share no SIMD registers.
     pub keep_traces: bool,
+    /// Runs only this share of the points, for [`merge`] to join with the others.
+    pub shard: Option<Shard>,
+    /// Whether to take the points that an earlier run of this sweep has saved beside the same output.
+    pub resume: bool,
 }
 
 impl Sweep {
@@ -60,16 +67,22 @@ impl Sweep {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Swept {
+    /// The model's title.
+    pub title: String,
     /// The result file, if one was asked for.
     pub output: Option<PathBuf>,
     /// The figure, if one was asked for.
     pub figure: Option<PathBuf>,
-    /// The axes and the fields.
+    /// The axes and the fields. A shard has one axis, `point`.
     pub layout: GridLayout,
     /// Each field's value at every point; empty if there are over 100,000, which only the result file holds.
     pub values: Vec<Vec<f64>>,
     /// The changes of regime along the last axis.
     pub transitions: Vec<Outcome>,
+    /// Which share of the sweep this is, if not all.
+    pub shard: Option<Shard>,
+    /// How many points were taken from an earlier run.
+    pub resumed: usize,
     /// How many points failed.
     pub failed: usize,
     /// The first few of those, each with its place and reason.
@@ -93,92 +106,102 @@ impl Swept {
             .get(self.layout.fields.iter().position(|field| field.column.name == name)?)
             .map(Vec::as_slice)
     }
+
+    fn drawn(self, options: &RunOptions) -> Result<Self> {
+        let has_values = self.failed < self.layout.points();
+        Ok(Self { figure: output::draw(self.output.as_deref().filter(|_| has_values), options)?, ..self })
+    }
 }
 
-/// What the threads share.
-struct Crew<'a> {
+/// Where the rows of a sweep come from.
+trait Supply {
+    /// Those of a round of chains, in any order; and why there are no more, if some are missing.
+    fn rows(&mut self, chains: Range<usize>, pool: &rayon::ThreadPool) -> (Vec<Row>, Result<()>);
+    /// Those of the measures, once any point has succeeded.
+    fn fields(&self) -> Option<&[Field]>;
+    /// Does nothing unless traces are kept.
+    fn copy_traces(&mut self, point: usize, writer: &mut ResultWriter) -> Result<()>;
+}
+
+/// A sweep's result in the making.
+struct Gathering<'a> {
     plan: &'a Plan,
-    whole: &'a RunOptions,
     /// For one point.
     options: RunOptions,
-    fields: OnceLock<Vec<Field>>,
-    done: AtomicUsize,
+    pool: rayon::ThreadPool,
+    writer: Option<ResultWriter>,
+    ledger: Ledger<'a>,
 }
 
-/// The rows of some chains, and why there are no more if some are missing.
-type Harvest = (Vec<Row>, Result<()>);
+impl<'a> Gathering<'a> {
+    fn new(plan: &'a Plan, options: &RunOptions, writer: Option<ResultWriter>) -> Result<Self> {
+        let width = if plan.keeps_traces { 1 } else { plan.width };
+        let threads =
+            options.threads().min(plan.own(0..plan.chains()).len().div_ceil(width)).min(plan.copies).max(1);
+        let own = if threads > 1 { Some(NonZeroUsize::MIN) } else { options.threads };
+        let options = RunOptions { threads: own, progress: None, ..options.clone() };
+        Ok(Self { plan, options, pool: RunOptions::pool(threads)?, writer, ledger: Ledger::new(plan) })
+    }
 
-impl Crew<'_> {
-    /// Takes some chains through their points side by side. `run` is given the points too.
-    fn follow(
-        &self,
-        chains: Range<usize>,
-        variants: &mut Vec<Variant>,
-        mut run: impl FnMut(&mut [Variant], &[usize]) -> Vec<Result<Run>>,
-    ) -> Harvest {
-        let plan = self.plan;
-        variants.resize_with(chains.len(), || Variant { model: plan.model_at(0), carried: None });
-        variants.iter_mut().for_each(|variant| variant.carried = plan.both_ways.then(Carried::default));
-        let (mut rows, mut last_told) = (Vec::<Row>::new(), vec![None::<usize>; chains.len()]);
-        let outcome = (0..plan.chain_length()).try_for_each(|link| {
-            self.options.go_on()?;
-            let points: Vec<usize> = chains.clone().map(|chain| plan.link(chain, link)).collect();
-            variants
-                .iter_mut()
-                .zip(&points)
-                .for_each(|(variant, point)| plan.pose(&mut variant.model, *point));
-            for (lane, outcome) in run(variants, &points).into_iter().enumerate() {
-                let mut row = Row::new(points[lane], outcome, &self.fields)?;
-                if row.regime.is_some() {
-                    row.carried = variants[lane].carried.clone().map(Box::new);
-                    if let Some(earlier) = last_told[lane]
-                        .replace(rows.len())
-                        .filter(|earlier| rows[*earlier].regime == row.regime)
-                    {
-                        rows[earlier].carried = None;
-                    }
-                }
-                rows.push(row);
+    fn gather(self, supply: &mut dyn Supply) -> Result<Swept> {
+        let Self { plan, options, pool, mut writer, mut ledger } = self;
+        let (started, threads, mut transitions) =
+            (Instant::now(), pool.current_num_threads(), Transitions::default());
+        // The trials of a chain share their stretch of the grid.
+        let together = if plan.both_ways { plan.trials } else { 1 };
+        let round = (ROUND / plan.chain_length()).max(plan.width)
+            * threads
+            * plan.shard.map_or(1, |shard| shard.count);
+        let outcome = blocks(0..plan.chains(), round.next_multiple_of(together)).try_for_each(|chains| {
+            let (mut rows, outcome) = supply.rows(chains, &pool);
+            rows.sort_by_key(|row| row.point);
+            for row in rows {
+                ledger.add(&row, supply.fields(), &mut writer)?;
+                writer.iter_mut().try_for_each(|writer| supply.copy_traces(row.point, writer))?;
+                transitions.observe(plan, row);
             }
-            self.whole.report(
-                self.done.fetch_add(points.len(), Ordering::Relaxed) + points.len(),
-                plan.layout.points(),
-            );
-            Ok(())
+            outcome
         });
-        (rows, outcome)
-    }
-
-    fn keep(&self, chain: usize, writer: &mut ResultWriter) -> Harvest {
-        self.follow(chain..chain + 1, &mut Vec::new(), |variants, points| {
-            let Variant { model, carried } = &mut variants[0];
-            let mut perform = || {
-                writer.enter_point(points[0])?;
-                let (run, outcome) = Session::perform(
-                    &Checked::new(model, Vec::new())?,
-                    &self.options,
-                    Some(writer),
-                    carried.as_mut(),
-                );
-                outcome.map(|()| run)
-            };
-            vec![perform()]
-        })
-    }
-
-    fn share_out(&self, chains: Range<usize>) -> Vec<Harvest> {
-        let batches: Vec<Range<usize>> = blocks(chains, self.plan.width).collect();
-        let follow = |variants: &mut _, chains| {
-            self.follow(chains, variants, |variants, _| batch::run(variants, &self.options))
+        let mut notes = [plan.notes.clone(), ledger.end(&mut writer)?].concat();
+        let Ledger { layout, values, failed, failures, statistics, remarks, .. } = ledger;
+        if let Some((shard, writer)) = plan.shard.zip(writer.as_mut()) {
+            let state = merge::State { notes: plan.notes.clone(), remarks, origins: transitions.origins() };
+            writer.mark_shard(shard, &serde_json::to_string(&state).expect("the state has no maps"))?;
+        }
+        let (transitions, note) = match plan.shard {
+            Some(_) => Default::default(),
+            None => pool.install(|| transitions.conclude(plan, &options)),
         };
-        batches.into_par_iter().with_max_len(1).map_init(Vec::new, follow).collect()
+        notes.extend(note);
+        writer.iter_mut().try_for_each(|writer| writer.write_outcomes(Section::Transitions, &transitions))?;
+        let status = outcome
+            .and_then(|()| options.go_on())
+            .map(|()| if failed > 0 { Status::Incomplete } else { Status::Complete });
+        Ok(Swept {
+            title: plan.model.title.clone(),
+            output: output::close(writer, status, &[notes.clone(), failures.clone()].concat())?,
+            figure: None,
+            layout,
+            values,
+            transitions,
+            shard: plan.shard,
+            resumed: 0,
+            failed,
+            failures,
+            notes,
+            statistics,
+            threads,
+            build_time: Duration::ZERO,
+            run_time: started.elapsed(),
+        })
     }
 }
 
 impl Model {
     /// Runs the model at every point of a grid, and takes its measures there.
     ///
-    /// A point that fails is marked and counted, and is no error. Each result has the bits of a single run.
+    /// A point that fails is marked and counted, and is no error. Each result has the bits of a single run. If the result
+    /// is stored, the points are saved beside it as they are done, for [`Sweep::resume`].
     ///
     /// ```
     /// use astable::{Model, RunOptions, Sweep};
@@ -191,80 +214,28 @@ impl Model {
     pub fn sweep(&self, sweep: &Sweep, options: &RunOptions) -> Result<Swept> {
         let started = Instant::now();
         let plan = &Plan::new(self, sweep, options.seed)?;
-        let mut writer = output::open(&plan.model, options)?;
-        let (chains, is_keeping) =
-            (plan.layout.points() / plan.chain_length(), plan.keeps_traces && writer.is_some());
-        let threads = if is_keeping {
-            1
-        } else {
-            options.threads().min(chains.div_ceil(plan.width)).min(plan.copies).max(1)
-        };
-        let pool = RunOptions::pool(threads)?;
-        let own = if threads > 1 { Some(std::num::NonZeroUsize::MIN) } else { options.threads };
-        let crew = Crew {
-            plan,
-            whole: options,
-            options: RunOptions { threads: own, progress: None, ..options.clone() },
-            fields: OnceLock::new(),
-            done: AtomicUsize::new(0),
-        };
-        let build_time = started.elapsed();
-
-        let (mut ledger, mut transitions) = (Ledger::new(plan), Transitions::default());
-        // The trials of a chain share their stretch of the grid.
-        let together = if plan.both_ways { plan.trials } else { 1 };
-        let round = ((ROUND / plan.chain_length()).max(plan.width) * threads).next_multiple_of(together);
-        let mut outcome = blocks(0..chains, round).try_for_each(|chains| {
-            let harvests = match writer.as_mut().filter(|_| is_keeping) {
-                Some(writer) => chains.map(|chain| crew.keep(chain, writer)).collect(),
-                None => pool.install(|| crew.share_out(chains)),
-            };
-            let (rows, outcomes): (Vec<_>, Vec<_>) = harvests.into_iter().unzip();
-            let mut rows: Vec<Row> = rows.into_iter().flatten().collect();
-            rows.sort_by_key(|row| row.point);
-            for row in rows {
-                ledger.add(&row, crew.fields.get(), &mut writer)?;
-                transitions.observe(plan, row);
-            }
-            outcomes.into_iter().collect::<Result<()>>()
-        });
-        let refined = transitions.found.par_iter_mut().take(MOST_REFINED);
-        pool.install(|| refined.for_each(|transition| transition.refine(plan, &crew.options)));
-        outcome = outcome.and_then(|()| options.go_on());
-
-        let mut notes = [plan.notes.clone(), ledger.end(&mut writer)?].concat();
-        if transitions.found.len() > MOST_REFINED {
-            let listed = if transitions.are_too_many {
-                format!(", and only the first {} are listed", transitions.found.len())
-            } else {
-                String::new()
-            };
-            notes.push(format!("the first {MOST_REFINED} changes of regime are refined{listed}"));
+        let suffix =
+            plan.shard.map(|Shard { index, count }| format!(".{index}-of-{count}")).unwrap_or_default();
+        let writer = output::open_named(&plan.model, &(output::stem(self) + &suffix), options)?;
+        if sweep.resume && writer.is_none() {
+            return Err(Error::input("progress is saved beside the result, so resuming needs an output"));
         }
-        let transitions: Vec<Outcome> = (1..)
-            .zip(&transitions.found)
-            .map(|(number, found): (u32, _)| found.outcome(plan, &number.to_string()))
-            .collect();
-        writer.iter_mut().try_for_each(|writer| writer.write_outcomes(Section::Transitions, &transitions))?;
-        let Ledger { layout, values, failed, failures, statistics, .. } = ledger;
-        let run_time = started.elapsed() - build_time;
-        let status = if failed > 0 { Status::Incomplete } else { Status::Complete };
-        let output =
-            output::close(writer, outcome.map(|()| status), &[notes.clone(), failures.clone()].concat())?;
-        let figure = if failed < layout.points() { output::draw(output.as_deref(), options)? } else { None };
-        Ok(Swept {
-            output,
-            figure,
-            layout,
-            values,
-            transitions,
-            failed,
-            failures,
-            notes,
-            statistics,
-            threads,
-            build_time,
-            run_time,
-        })
+        let gathering = Gathering::new(plan, options, writer)?;
+        let journal = gathering
+            .writer
+            .as_ref()
+            .map(|writer| Journal::open(plan, writer.target(), sweep.resume))
+            .transpose()?;
+        let starts_afresh = sweep.resume && !journal.as_ref().is_some_and(Journal::has_rows);
+        let (build_time, for_a_point) = (started.elapsed(), gathering.options.clone());
+        let mut crew = Crew::new(plan, [options, &for_a_point], journal);
+        let swept = gathering.gather(&mut crew);
+        crew.journal.into_iter().for_each(|journal| journal.close(swept.is_ok()));
+        let mut swept = Swept { build_time, resumed: crew.resumed, ..swept? };
+        swept.notes.extend(
+            starts_afresh
+                .then(|| "no progress of this sweep was saved, so it started from its first point".into()),
+        );
+        swept.drawn(options)
     }
 }

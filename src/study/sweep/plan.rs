@@ -1,5 +1,7 @@
 //! Which points a sweep has, and in what order they must be run.
 
+use std::ops::Range;
+
 use super::Sweep;
 use crate::error::{Error, Mistake, Result, Span};
 use crate::expr::{self, Expr, Native, Operator, quantity};
@@ -9,7 +11,7 @@ use crate::model::network::Effect;
 use crate::model::schema::Kind;
 use crate::model::{Item, Model, Name, Value, Varied};
 use crate::random::Key;
-use crate::store::{Column, GridLayout};
+use crate::store::{Column, GridLayout, Shard};
 use crate::study::agenda::Agenda;
 use crate::study::checked::Checked;
 use crate::study::clocked;
@@ -29,6 +31,8 @@ pub(super) struct Plan {
     pub trials: usize,
     pub both_ways: bool,
     pub keeps_traces: bool,
+    /// The share that is to be run, if not all. Shards take the chains in turn.
+    pub shard: Option<Shard>,
     /// How many points are best run together.
     pub width: usize,
     /// How many fit into memory at once.
@@ -67,6 +71,7 @@ impl Plan {
             trials,
             both_ways,
             keeps_traces,
+            shard: sweep.shard,
             width: 1,
             copies: usize::MAX,
             notes: Vec::new(),
@@ -214,6 +219,34 @@ impl Plan {
     /// How many points hand their state on, one to the next.
     pub fn chain_length(&self) -> usize {
         if self.both_ways { 2 * self.along().len() } else { 1 }
+    }
+
+    pub fn chains(&self) -> usize {
+        self.layout.points() / self.chain_length()
+    }
+
+    /// Those of a range of chains that are to be run.
+    pub fn own(&self, chains: Range<usize>) -> impl ExactSizeIterator<Item = usize> + use<> {
+        let Shard { index, count } = self.shard.unwrap_or(Shard { index: 0, count: 1 });
+        (chains.start + (index + count - chains.start % count) % count..chains.end).step_by(count)
+    }
+
+    /// In order.
+    pub fn points_of(&self, Shard { index, count }: Shard) -> impl Iterator<Item = usize> {
+        let points = |chain| (0..self.chain_length()).map(move |link| self.link(chain, link));
+        let mut points: Vec<usize> = (index..self.chains()).step_by(count).flat_map(points).collect();
+        points.sort_unstable();
+        points.into_iter()
+    }
+
+    /// The chain that a point belongs to, and its link there.
+    pub fn locate(&self, point: usize) -> [usize; 2] {
+        if !self.both_ways {
+            return [point, 0];
+        }
+        let ([place, trial, direction], length) = (self.split(point), self.along().len());
+        let chain = point / (2 * self.trials * length) * self.trials + trial;
+        [chain, if self.is_forward(direction) { place } else { 2 * length - 1 - place }]
     }
 
     /// The point at one link of a chain.

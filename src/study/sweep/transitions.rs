@@ -1,7 +1,9 @@
 //! Where the regime changes along the last parameter, in the first trial.
 
-use super::ledger::{self, Row};
+use rayon::prelude::*;
+
 use super::plan::Plan;
+use super::row::{self, Regime, Row};
 use crate::measure::Outcome;
 use crate::model::between;
 use crate::study::batch::{self, Variant};
@@ -9,27 +11,48 @@ use crate::study::run::RunOptions;
 use crate::study::session::Carried;
 
 const MOST: usize = 200;
+/// Refining more changes of regime than this could take longer than the sweep.
+const MOST_REFINED: usize = 32;
 
 /// A point whose regime could be told.
 struct Side {
     point: usize,
     value: f64,
-    regime: &'static str,
+    regime: Regime,
     carried: Option<Carried>,
 }
 
 /// The side that it comes from, and the side that it goes to.
-pub(super) struct Transition([Side; 2]);
+struct Transition([Side; 2]);
 
 #[derive(Default)]
 pub(super) struct Transitions {
     /// For each direction.
     last: [Option<Side>; 2],
-    pub found: Vec<Transition>,
-    pub are_too_many: bool,
+    found: Vec<Transition>,
+    are_too_many: bool,
 }
 
 impl Transitions {
+    /// The states that the changes would be refined from, each with its point.
+    pub fn origins(&self) -> Vec<(usize, Carried)> {
+        self.found
+            .iter()
+            .filter_map(|Transition([from, _])| Some((from.point, from.carried.clone()?)))
+            .collect()
+    }
+
+    /// Refines the first few, and returns them all, with a note if some are left as they are.
+    pub fn conclude(mut self, plan: &Plan, options: &RunOptions) -> (Vec<Outcome>, Option<String>) {
+        self.found.par_iter_mut().take(MOST_REFINED).for_each(|transition| transition.refine(plan, options));
+        let listed =
+            if self.are_too_many { format!(", and only the first {MOST} are listed") } else { String::new() };
+        let note = (self.found.len() > MOST_REFINED)
+            .then(|| format!("the first {MOST_REFINED} changes of regime are refined{listed}"));
+        let outcome = |(number, found): (u32, &Transition)| found.outcome(plan, &number.to_string());
+        ((1..).zip(&self.found).map(outcome).collect(), note)
+    }
+
     /// Rows come in order.
     pub fn observe(&mut self, plan: &Plan, row: Row) {
         let [place, trial, direction] = plan.split(row.point);
@@ -63,7 +86,7 @@ impl Transition {
     ///
     /// A long step can knock a carried state out of a regime that short steps would keep. So the far side is tried
     /// again from the nearest state, and moves on if it no longer differs.
-    pub fn refine(&mut self, plan: &Plan, options: &RunOptions) {
+    fn refine(&mut self, plan: &Plan, options: &RunOptions) {
         const MOST_MOVES: usize = 8;
         let (gap, along) = (self.0[1].value - self.0[0].value, plan.along());
         let (low, high) = (along[0].min(along[along.len() - 1]), along[0].max(along[along.len() - 1]));
@@ -104,7 +127,7 @@ impl Transition {
         for ((run, variant), value) in
             batch::run(&mut variants, options).into_iter().zip(variants).zip(values)
         {
-            match run.ok().as_ref().and_then(ledger::regime) {
+            match run.ok().as_ref().and_then(row::regime) {
                 Some(regime) if regime == from.regime => {
                     (from.value, from.carried) = (value, variant.carried)
                 }
@@ -117,13 +140,13 @@ impl Transition {
         }
     }
 
-    pub fn outcome(&self, plan: &Plan, name: &str) -> Outcome {
+    fn outcome(&self, plan: &Plan, name: &str) -> Outcome {
         let Self([from, to]) = self;
         let mut coordinates: Vec<_> = plan.layout.coordinates(from.point).collect();
         let (parameter, _) = coordinates.remove(plan.varied.len() - 1);
         let outcome = Outcome::new(name)
-            .with_text("from", from.regime)
-            .with_text("to", to.regime)
+            .with_text("from", from.regime.name())
+            .with_text("to", to.regime.name())
             .with_text("parameter", &parameter.name)
             .with_number("value", 0.5 * (from.value + to.value), &parameter.unit)
             .with_number("low", from.value.min(to.value), &parameter.unit)

@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 
-use astable::{Column, Listing, Outcome, Reading, quantity};
 use serde_json::Value;
+
+use crate::{Column, Listing, Outcome, Reading, quantity};
 
 /// Longer lists of values are cut short in text.
 const MOST_ROWS: usize = 60;

@@ -1,11 +1,7 @@
-use astable::{Error, Stability, Summary, quantity};
 use serde_json::{Value, json};
 
-use super::{Answer, ModelArguments, show};
-
-pub fn execute(arguments: &ModelArguments) -> Result<Summary, Error> {
-    arguments.load()?.check()
-}
+use super::{Answer, show};
+use crate::{Stability, Summary, quantity};
 
 impl Answer for Summary {
     fn text(&self) -> String {
