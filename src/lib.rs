@@ -20,12 +20,12 @@
 mod answer;
 mod bifurcation;
 mod blocks;
+mod bundled;
 mod circuit;
 pub mod cli;
 mod curve;
 mod error;
 mod expr;
-mod files;
 mod formats;
 mod lanes;
 mod learn;
@@ -41,9 +41,9 @@ mod study;
 mod wave;
 
 pub use answer::Answer;
+pub use bundled::Bundled;
 pub use error::{Breakdown, Error, Mistake, Mistakes};
 pub use expr::quantity;
-pub use files::Bundled;
 pub use measure::{Outcome, Reading, Series, Tensor};
 pub use model::Model;
 pub use plot::{Drawing, Listing, plot};

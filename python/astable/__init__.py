@@ -6,6 +6,7 @@
 (2.661, 'V')
 """
 
+from ._arrays import Arrays
 from ._errors import Error, FileError, InputError, RunError
 from ._group import Group
 from ._model import Model, bundled, load, loads
@@ -15,6 +16,7 @@ from ._result import Result, open
 from ._studies import compare, measure, merge
 
 __all__ = [
+    "Arrays",
     "Error",
     "FileError",
     "Fitted",

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from numbers import Real
 from typing import SupportsFloat, TypeAlias, TypedDict
 
 from ._errors import InputError
@@ -9,9 +10,11 @@ from ._errors import InputError
 PathLike: TypeAlias = str | os.PathLike[str]
 Value: TypeAlias = str | SupportsFloat
 """A number in SI units, or a quantity or an expression such as "64k"."""
-Settings: TypeAlias = Mapping[str, Value]
+Settings: TypeAlias = str | Mapping[str, Value]
+"""Names with their values, or one as "rf=64k"."""
 Axes: TypeAlias = str | Iterable[str] | Mapping[str, str | Iterable[Value]]
 """As the command takes them, such as "rf=1k..400k", or names with that text or with their values."""
+Options: TypeAlias = tuple[PathLike | None, PathLike | None, int | None, int | None, bool]
 Names: TypeAlias = Value | Iterable[Value]
 
 
@@ -39,6 +42,36 @@ def words(values: Names) -> list[str]:
         [word(value) for value in values]
         if isinstance(values, Iterable) and not isinstance(values, str)
         else [word(values)]
+    )
+
+
+def pairs(settings: Settings | None) -> list[tuple[str, str]]:
+    if isinstance(settings, str):
+        name, _, value = settings.partition("=")
+        return [(name, value)]
+    return [(name, word(value)) for name, value in (settings or {}).items()]
+
+
+def whole(name: str, number: float | None, least: int) -> int | None:
+    """A count may come as a float, as the seeds of a sweep do."""
+    if number is not None and not (isinstance(number, Real) and least <= number < 2**64 and number % 1 == 0):
+        raise InputError(f"`{name}` is a whole number, {least} or more, not {number!r}")
+    return None if number is None else int(number)
+
+
+def options(
+    output: PathLike | None,
+    seed: int | None = None,
+    threads: int | None = None,
+    compress: bool = False,
+    plot: PathLike | None = None,
+) -> Options:
+    return (
+        output and os.fspath(output),
+        plot and os.fspath(plot),
+        whole("seed", seed, 0),
+        whole("threads", threads, 1),
+        bool(compress),
     )
 
 

@@ -2,13 +2,26 @@
 
 from __future__ import annotations
 
-import operator
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, Unpack
 
 from . import _native
-from ._arguments import Axes, PathLike, Reading, Settings, Value, bounded, listed, reading_settings, word
+from ._arguments import (
+    Axes,
+    PathLike,
+    Reading,
+    Settings,
+    Value,
+    bounded,
+    listed,
+    options,
+    pairs,
+    reading_settings,
+    whole,
+    word,
+)
 from ._errors import InputError
 from ._report import Fitted, Report
 from ._result import Result, perform
@@ -40,8 +53,7 @@ class Model:
     def _with(self, values: Settings | None, duration: Value | None) -> _native.Model:
         if not values and duration is None:
             return self._native
-        pairs = [(name, word(value)) for name, value in (values or {}).items()]
-        return self._native.changed(pairs, None if duration is None else word(duration))
+        return self._native.changed(pairs(values), None if duration is None else word(duration))
 
     def replace(self, set: Settings | None = None, *, duration: Value | None = None) -> Model:
         """A copy with other values."""
@@ -72,14 +84,17 @@ class Model:
     ) -> Result:
         """Runs every analysis, or the study that the model names. `traces=False` only takes the measures."""
         native = self._with(set, duration)
-        if (study := native.study()) is not None:
-            own = Model(native).sweep if study == "sweep" else Model(native).bifurcate
-            return own(seed=seed, threads=threads, output=output)
+        if (study := native.study()) is not None and not traces:
+            raise InputError(f"this model's own {study} is stored, so it cannot be run with traces=False")
+        if study == "sweep":
+            return Model(native).sweep(seed=seed, threads=threads, output=output, compress=compress)
+        if study == "bifurcation":
+            return Model(native).bifurcate(seed=seed, threads=threads, output=output)
         if traces:
-            return perform(lambda path: native.run((path, None, seed, threads, compress)), output)
+            return perform(lambda path: native.run(options(path, seed, threads, compress)), output)
         if output is not None:
             raise InputError("a run with traces=False stores nothing, so it takes no output")
-        return Result(None, native.run((None, None, seed, threads, False)), is_sweep=False)
+        return Result(None, Report(native.run(options(None, seed, threads))), is_sweep=False)
 
     def sweep(
         self,
@@ -107,14 +122,14 @@ class Model:
         native = self._with(set, duration)
         sweep = {
             "vary": listed(vary),
-            "trials": None if trials is None else operator.index(trials),
-            "both_ways": both_ways,
+            "trials": whole("trials", trials, 1),
+            "both_ways": bool(both_ways),
             "keep_traces": keep_traces,
             "shard": "{}/{}".format(*shard) if isinstance(shard, tuple) else shard,
             "resume": resume,
         }
         return perform(
-            lambda path: native.sweep(sweep, (path, None, seed, threads, compress)), output, is_sweep=True
+            lambda path: native.sweep(sweep, options(path, seed, threads, compress)), output, is_sweep=True
         )
 
     def bifurcate(
@@ -129,9 +144,7 @@ class Model:
     ) -> Result:
         """Follows equilibria and cycles over a range or two, such as `{"rf": ("1k", "400k")}`."""
         native = self._with(set, duration)
-        return perform(
-            lambda path: native.bifurcate(bounded(vary), (path, None, seed, threads, False)), output
-        )
+        return perform(lambda path: native.bifurcate(bounded(vary), options(path, seed, threads)), output)
 
     def train(
         self,
@@ -143,7 +156,7 @@ class Model:
     ) -> Result:
         """Trains the feedforward network, and probes it."""
         native = self._with(set, None)
-        return perform(lambda path: native.train((path, None, seed, threads, False)), output)
+        return perform(lambda path: native.train(options(path, seed, threads)), output)
 
     def fit(
         self,
@@ -171,18 +184,18 @@ class Model:
             raise InputError(
                 f"`{next(iter(reading), 'to' if to else 'map')}` is not an argument of a fit without data"
             )
-        aims = [f"{name}={word(value)}" for name, value in (targets or {}).items()]
+        aims = [f"{name}={value}" for name, value in pairs(targets)]
         report = self._with(set, duration).fit(
             (bounded(free), aims, list((map or {}).items())),
             None if data is None else subject(data, reading),
             None if to is None else to == "trace",
-            (output, None, seed, threads, False),
+            options(output, seed, threads),
         )
         return Fitted(report, Model(report.model()))
 
 
 def subject(source: Model | PathLike, reading: Reading) -> tuple[_native.Model | PathLike, dict[str, Any]]:
-    return source._native if isinstance(source, Model) else source, reading_settings(reading)
+    return source._native if isinstance(source, Model) else os.fspath(source), reading_settings(reading)
 
 
 def load(path: PathLike) -> Model:

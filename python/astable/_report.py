@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,11 +16,35 @@ if TYPE_CHECKING:
     from ._model import Model
 
 
+@dataclass
+class _Copy:
+    """All that a pickle can hold of a report."""
+
+    words: str
+    values: dict[str, Any]
+    figure: str | None
+
+    def text(self) -> str:
+        return self.words
+
+    def fields(self) -> dict[str, Any]:
+        return self.values
+
+    def svg(self) -> str | None:
+        return self.figure
+
+    def plot(self, path: PathLike) -> Path | None:
+        raise InputError("a report cannot be plotted once it has been pickled")
+
+
 class Report(Mapping[str, Any]):
     """The object that `--json` prints, whose keys are attributes too. It prints as the command does."""
 
     def __init__(self, report: _native.Report) -> None:
-        self._report = report
+        self._report: _native.Report | _Copy = report
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_report": _Copy(self._report.text(), self._fields, self._repr_svg_())}
 
     @cached_property
     def _fields(self) -> dict[str, Any]:

@@ -4,69 +4,30 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from . import _native, _scratch
-from ._arguments import PathLike, words
-from ._errors import FileError, InputError
+from ._arguments import PathLike, options
+from ._arrays import Arrays, Stored
+from ._errors import InputError
 from ._group import Group
 from ._report import Report
 
 if TYPE_CHECKING:
-    import xarray
-    from numpy.typing import NDArray
+    pass
 
 
-class _Stored:
-    """A file as it was when it was written or opened."""
-
-    def __init__(self, path: str, is_scratch: bool) -> None:
-        self.path, self.is_scratch = path if is_scratch else str(Path(path).absolute()), is_scratch
-        self._stamp = None if is_scratch else self._look()
-        if is_scratch:
-            _scratch.tie(self, path)
-
-    def _look(self) -> tuple[int, int, int] | None:
-        try:
-            status = Path(self.path).stat()
-        except OSError:
-            return None
-        return status.st_ino, status.st_size, status.st_mtime_ns
-
-    @cached_property
-    def _file(self) -> _native.File:
-        return _native.File(self.path)
-
-    def file(self) -> _native.File:
-        if not self.is_scratch and self._look() != self._stamp:
-            raise FileError(f"{self.path} has been replaced or removed since this result was made")
-        return self._file
-
-
-class Result:
+class Result(Arrays):
     """What a run, a sweep, a bifurcation diagram or a training has stored. It draws itself in a notebook."""
 
     def __init__(
-        self,
-        stored: _Stored | None,
-        report: _native.Report | None,
-        is_sweep: bool | None = None,
-        point: int | None = None,
+        self, stored: Stored | None, report: Report | None = None, is_sweep: bool | None = None
     ) -> None:
-        self._stored, self._is_sweep, self._point = stored, is_sweep, point
-        self._report = Report(report or self._file().report())
-
-    def _storage(self) -> _Stored:
-        if self._stored is None:
-            raise InputError("this run was made with traces=False, so it has only its measures")
-        return self._stored
-
-    def _file(self) -> _native.File:
-        file = self._storage().file()
-        return file if self._point is None else file.at(self._point)
+        super().__init__(stored)
+        self._report, self._is_sweep = self._header if report is None else report, is_sweep
 
     @cached_property
     def _header(self) -> Report:
@@ -122,64 +83,16 @@ class Result:
         return list(self._report.get("points", []))
 
     @cached_property
-    def groups(self) -> list[str]:
-        """The names that `group` takes, such as traces, ac_2, spikes/cortex or measures/dominance."""
-        return self._file().groups()
-
-    def group(self, name: str | None = None) -> Group:
-        """A group of arrays; by default the traces, or else the first."""
-        if name is None:
-            name = "traces" if "traces" in self.groups or not self.groups else self.groups[0]
-        if name not in self.groups:
-            raise InputError(f"this result has no `{name}`; it has {', '.join(self.groups) or 'no arrays'}")
-        return Group(self._file, name)
-
-    def _section(self, section: str) -> dict[str, Group]:
-        return {
-            name.partition("/")[2]: self.group(name) for name in self.groups if name.startswith(f"{section}/")
-        }
-
-    @cached_property
-    def traces(self) -> Group:
-        """`time` and the recorded signals. A variable of many neurons is (time, neuron)."""
-        return self.group("traces")
-
-    @cached_property
     def sweep(self) -> Group:
         """The axes of a sweep, and each field over them, such as `dominance.period`."""
         return self.group("sweep")
-
-    @property
-    def spikes(self) -> dict[str, Group]:
-        """For each population, the `time` in seconds and the `neuron` of each spike."""
-        return self._section("spikes")
 
     @property
     def branches(self) -> list[Group]:
         """Those of a bifurcation diagram."""
         return list(self._section("branches").values())
 
-    @property
-    def weights(self) -> dict[str, Group]:
-        """The layers of a trained network."""
-        return self._section("weights")
-
-    @property
-    def probes(self) -> dict[str, Group]:
-        """What probes of a trained network found, or what it answered."""
-        return self._section("probes")
-
-    def __getitem__(self, name: str) -> NDArray[Any]:
-        """An array of the default group, such as `v(a)` or `dominance.period`."""
-        return self.group()[name]
-
-    __iter__ = None
-
-    def to_xarray(self, group: str | None = None) -> xarray.Dataset:
-        """A group as a dataset with units; by default the traces, or else the first."""
-        return self.group(group).to_xarray()
-
-    def point(self, *indices: int) -> Result:
+    def point(self, *indices: int) -> Arrays:
         """What a sweep has kept of one point, given its place on each axis."""
         grid = self.sweep
         axes = [grid[name] for name in grid if grid.dims[name] == (name,)]
@@ -188,20 +101,10 @@ class Result:
         number = 0
         for index, axis in zip(indices, axes, strict=True):
             number = number * len(axis) + range(len(axis))[index]
-        kept = Result(self._stored, None, False, int(axes[0][number]) if self._header["shard"] else number)
+        kept = Arrays(self._stored, int(axes[0][number]) if self._header["shard"] else number)
         if not kept.groups:
             raise InputError("nothing was kept of this point; sweep with keep_traces=True")
         return kept
-
-    def plot(
-        self, path: PathLike, signals: str | Iterable[str] = (), *, phase: Sequence[str] | None = None
-    ) -> Path:
-        """Draws it as .svg or .png: all that matters, some `signals`, or the `phase` plane of two."""
-        return self._file().plot(path, words(signals), phase)[0]
-
-    def save(self, path: PathLike) -> list[Path]:
-        """Copies it as .h5, or exports it as .csv or .raw. Returns the files written."""
-        return self._file().export(path)
 
     def apply(
         self, inputs: PathLike, *, pixels_per_degree: float | None = None, output: PathLike | None = None
@@ -209,7 +112,7 @@ class Result:
         """Gives the trained network a table or a .png. Its answer is among the `probes`."""
         self._file()
         return perform(
-            lambda path: _native.apply(self.path, inputs, pixels_per_degree, (path, None, None, None, False)),
+            lambda path: _native.apply(self.path, inputs, pixels_per_degree, options(path)),
             output,
         )
 
@@ -221,24 +124,6 @@ class Result:
         is_scratch = self._stored is not None and self._stored.is_scratch
         return repr(self._report).replace(f"wrote {self.path}" if is_scratch else "\0", "").rstrip()
 
-    def _repr_svg_(self) -> str | None:
-        try:
-            return self._file().svg()
-        except InputError:
-            return None
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """A file with no name goes with this process, so a pickle holds its content."""
-        content = Path(self).read_bytes() if self._storage().is_scratch else None
-        return _restore, (os.fspath(self), content, self._point)
-
-
-def _restore(path: str, content: bytes | None, point: int | None) -> Result:
-    if content is not None:
-        path = _scratch.new_path()
-        Path(path).write_bytes(content)
-    return Result(_Stored(path, content is not None), None, point=point)
-
 
 def perform(
     study: Callable[[str], _native.Report | None], output: PathLike | None, is_sweep: bool = False
@@ -249,9 +134,9 @@ def perform(
         report = study(path)
     except BaseException as error:
         if (partial := vars(error).pop("partial", None)) is not None:
-            vars(error)["result"] = Result(_Stored(str(partial), output is None), None)
+            vars(error)["result"] = Result(Stored(str(partial), output is None))
         raise
-    result = Result(_Stored(path, output is None), report, is_sweep)
+    result = Result(Stored(path, output is None), None if report is None else Report(report), is_sweep)
     if is_sweep and (failures := result._report["failures"]):
         warnings.warn(f"{result.stats['failed']} of the points failed, the first {failures[0]}", stacklevel=3)
     return result
@@ -259,4 +144,4 @@ def perform(
 
 def open(path: PathLike) -> Result:
     """Opens a result file."""
-    return Result(_Stored(os.fspath(path), False), None)
+    return path if isinstance(path, Result) else Result(Stored(os.fspath(path), False))

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import shutil
 import tempfile
 import weakref
 from contextlib import suppress
@@ -11,13 +12,18 @@ _NUMBERS = itertools.count(1)
 
 
 @cache
-def _folder(process: int) -> tempfile.TemporaryDirectory[str]:
+def _folder(process: int) -> str:
     """One for each process, since a fork shares its parent's numbers."""
-    return tempfile.TemporaryDirectory(prefix=f"astable-{process}-", ignore_cleanup_errors=True)
+    # Unlike atexit, this runs in the workers of a pool too, and only in the process that asked for it.
+    from multiprocessing.util import Finalize
+
+    folder = tempfile.mkdtemp(prefix=f"astable-{process}-")
+    Finalize(None, shutil.rmtree, [folder], {"ignore_errors": True}, exitpriority=-1)
+    return folder
 
 
 def new_path() -> str:
-    return f"{_folder(os.getpid()).name}{os.sep}result-{next(_NUMBERS)}.h5"
+    return f"{_folder(os.getpid())}{os.sep}result-{next(_NUMBERS)}.h5"
 
 
 def _remove(path: str, process: int) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Literal, Unpack
 
 from . import _native
-from ._arguments import PathLike, Reading, Value, word, words
+from ._arguments import PathLike, Reading, Value, options, word, words
 from ._errors import InputError
 from ._model import Model, subject
 from ._report import Report
@@ -30,7 +30,7 @@ def compare(
 
     The arguments are the flags of `astable compare`. `report` is a web page to write.
     """
-    options = (None, None, seed, threads, False)
+    shared = options(None, seed, threads)
     if b is None:
         if (
             isinstance(a, Model | Result)
@@ -41,7 +41,7 @@ def compare(
             or (shift, tolerance) != (None, None)
         ):
             raise InputError("a comparison needs two sides, or else a comparison file by itself")
-        return Report(_native.test_claims(a, report, options))
+        return Report(_native.test_claims(a, report, shared))
     if rescale not in (False, True, "time", "amplitude"):
         raise InputError(f"`rescale` is True, `time` or `amplitude`, not `{rescale}`")
     settings = {
@@ -53,7 +53,7 @@ def compare(
         "tolerance": tolerance,
         "report": report and os.fspath(report),
     }
-    return Report(_native.compare(subject(a, reading), subject(b, reading), settings, options))
+    return Report(_native.compare(subject(a, reading), subject(b, reading), settings, shared))
 
 
 def measure(
@@ -65,14 +65,14 @@ def measure(
     **reading: Unpack[Reading],
 ) -> Report:
     """Takes the measures of a model, a result or a table, with fits to durations. `output` is a .csv file."""
-    return Report(_native.measure(subject(data, reading), (output, plot, seed, None, False)))
+    return Report(_native.measure(subject(data, reading), options(output, seed, plot=plot)))
 
 
 def merge(
     shards: Iterable[PathLike], *, output: PathLike | None = None, threads: int | None = None
 ) -> Result:
     """Joins the shards of a sweep, as files or results."""
-    paths = list(shards)
-    return perform(
-        lambda path: _native.merge(paths, (path, None, None, threads, False)), output, is_sweep=True
-    )
+    # The list keeps results, and so their files, alive.
+    given = [shards] if isinstance(shards, str | os.PathLike) else list(shards)
+    paths = [os.fspath(shard) for shard in given]
+    return perform(lambda path: _native.merge(paths, options(path, None, threads)), output, is_sweep=True)

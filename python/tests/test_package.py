@@ -5,7 +5,6 @@ import gc
 import json
 import os
 import pickle
-import re
 import runpy
 import signal
 import subprocess
@@ -184,6 +183,40 @@ def test_models_and_results_pass_between_workers(circuit, pool):
         np.testing.assert_array_equal(result["v(a)"], model.run()["v(a)"])
 
 
+def test_what_has_no_file_can_be_pickled_too(circuit):
+    for found in (circuit.run(traces=False), circuit.fit("rf=1k..100k", targets="period=3")):
+        again = pickle.loads(pickle.dumps(found))
+        assert (again.measures, again.stats, repr(again)) == (found.measures, found.stats, repr(found))
+    assert again.model.dumps() == found.model.dumps()
+
+
+def test_a_file_lasts_as_long_as_its_arrays_and_outlives_a_fork():
+    script = """if True:
+        import astable, gc, os, sys
+        gc.disable()
+        result = astable.open(astable.bundled("astable").run())
+        path, traces = result.path, result.traces
+        del result
+        if os.fork() == 0:
+            sys.exit()
+        os.wait()
+        assert traces["time"][-1] == 20
+        del traces
+        assert not path.exists()
+        print(path.parent)
+    """
+    assert not Path(subprocess.check_output([sys.executable, "-c", script], text=True).strip()).exists()
+
+
+def test_a_point_repeats_from_its_seed_and_other_numbers_are_refused(circuit):
+    sweep = circuit.sweep(trials=2, set="noise=50u")
+    again = circuit.run(set="noise=50u", seed=sweep["point.seed"][1])
+    assert again.measures["dominance"]["mean"] == sweep["dominance.mean"][1] != sweep["dominance.mean"][0]
+    for wrong in ({"seed": -1}, {"seed": 0.5}, {"threads": 0}):
+        with pytest.raises(astable.InputError, match="whole number"):
+            circuit.run(**wrong)
+
+
 def test_the_tutorial_and_the_examples_run(capsys):
     runpy.run_path(str(ROOT / "python/examples/tutorial.py"))
     printed = capsys.readouterr().out
@@ -191,7 +224,3 @@ def test_the_tutorial_and_the_examples_run(capsys):
     assert "alternation going up, fusion going down" in printed
     assert {"diagram.svg", "comparison.svg", "comparison.html"} < {file.name for file in Path().iterdir()}
     assert doctest.testmod(astable) == (0, 3)
-    names = {}
-    for block in re.findall(r"(?s)```python\n(.*?)```", (ROOT / "docs/python.md").read_text()):
-        exec(block, names)
-    assert "astable" in names

@@ -250,6 +250,9 @@ impl Assembly {
             Cause::Contradiction => {
                 "each state of a switch or comparison calls for the other; at rest that marks an oscillator, and in a transient it needs hysteresis or a capacitor to delay it"
             }
+            Cause::Crowding => {
+                "an event comes ever sooner, as a ball's bounces do, and can no longer be told from the last; end the run before that, or let the event stop the motion"
+            }
             Cause::OutOfRange => "the position of the potentiometer is outside 0 to 1",
         };
         if let Some(name) = device.as_ref().filter(|_| netlist.elements.is_empty()) {

@@ -154,3 +154,77 @@ proptest! {
         }
     }
 }
+
+/// Smooth wherever `t` is, with every function that has a derivative of its own.
+fn smooth_expression() -> impl Strategy<Value = String> {
+    const FORMS: [&str; 16] = [
+        "A + B",
+        "A - B",
+        "A * B",
+        "A / (2 + sin(B))",
+        "(2 + cos(A))^tanh(B)",
+        "exp(tanh(A))",
+        "exprel(sin(A))",
+        "ln(1 + A^2)",
+        "sqrt(1 + A^2)",
+        "asin(tanh(A) / 2)",
+        "atan2(A, 2 + sin(B))",
+        "sinh(sin(A))",
+        "asinh(A + 0.1)",
+        "hypot(1, A)",
+        "tan(sin(A))",
+        "log10(cosh(sin(A)))",
+    ];
+    let leaf = prop::sample::select(vec!["(t / 1 sec)", "(2 * t / 1 sec)", "0.7"]).prop_map(String::from);
+    leaf.prop_recursive(4, 16, 2, |inner| {
+        (prop::sample::select(&FORMS[..]), inner.clone(), inner)
+            .prop_map(|(form, a, b)| format!("({})", form.replace('A', &a).replace('B', &b)))
+    })
+}
+
+/// A product of powers of units, as text and as the powers of V, A and s.
+fn any_unit() -> impl Strategy<Value = (String, [i32; 3])> {
+    const UNITS: [(&str, [i32; 3]); 10] = [
+        ("V", [1, 0, 0]),
+        ("A", [0, 1, 0]),
+        ("sec", [0, 0, 1]),
+        ("Ohm", [1, -1, 0]),
+        ("S", [-1, 1, 0]),
+        ("F", [-1, 1, 1]),
+        ("H", [1, -1, 1]),
+        ("Hz", [0, 0, -1]),
+        ("W", [1, 1, 0]),
+        ("J", [1, 1, 1]),
+    ];
+    prop::collection::vec((prop::sample::select(&UNITS[..]), -2..=2), 1..4).prop_map(|factors| {
+        let text: Vec<String> =
+            factors.iter().map(|((symbol, _), power)| format!("(1 {symbol})^({power})")).collect();
+        (
+            text.join(" * "),
+            [0, 1, 2].map(|base| factors.iter().map(|((_, powers), power)| powers[base] * power).sum()),
+        )
+    })
+}
+
+proptest! {
+    #![proptest_config(Config { rng_seed: RngSeed::Fixed(2), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn derivatives_are_the_limits_of_differences(text in smooth_expression(), time in 0.1..1.0) {
+        let mut scope = Plain::default();
+        let term = scope.lower(&parse(&text, 0, &mut Native).unwrap()).unwrap().term;
+        let slope = scope.0.graph.gradient(term).first().map_or(Term::ZERO, |(_, slope)| *slope);
+        let at = |term, time: f64| scope.0.graph.evaluate(term, &|_| time);
+        let (slope, difference) = (at(slope, time), (at(term, time + 1e-6) - at(term, time - 1e-6)) / 2e-6);
+        prop_assert!((slope - difference).abs() < 1e-6 * (1.0 + slope.abs()), "{} is not {}", slope, difference);
+    }
+
+    #[test]
+    fn quantities_add_only_if_their_base_units_agree((text, [volts, amperes, seconds]) in any_unit(), slip in 0..3) {
+        let powers = [volts + i32::from(slip == 1), amperes, seconds - i32::from(slip == 2)];
+        let same = format!("(1 V)^({}) * (1 A)^({}) * (1 sec)^({})", powers[0], powers[1], powers[2]);
+        // The last factor keeps both sides from being plain numbers, which fit anywhere.
+        let sum = evaluate(&format!("{text} * 1 K + {same} * 1 K"));
+        prop_assert_eq!(sum.map(|(value, _)| value).ok(), (slip == 0).then_some(2.0));
+    }
+}

@@ -196,12 +196,10 @@ pub fn quantity(value: f64, unit: &str) -> String {
         return format!("{} {unit}", quantity(value, ""));
     }
     let (digits, prefix) = engineering(value, Some(6));
-    if unit.is_empty() && (value == 0.0 || (1e-4..1e6).contains(&value.abs())) {
-        let rounded: f64 = format!("{value:.5e}").parse().expect("the formatter writes a number");
-        return rounded.to_string();
-    }
     if unit.is_empty() {
-        return format!("{value:.5e}");
+        let rounded: f64 = format!("{value:.5e}").parse().expect("the formatter writes a number");
+        let is_ordinary = value == 0.0 || (1e-4..1e6).contains(&value.abs());
+        return if is_ordinary { rounded.to_string() } else { format!("{rounded:e}") };
     }
     format!("{digits} {}{unit}", prefix.replace('u', "µ"))
 }

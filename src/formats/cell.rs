@@ -21,8 +21,8 @@ pub(super) fn quantity(
     });
     match expected.zip(unit) {
         Some((expected, found)) if expected != found => Err(format!(
-            "`{}` must be {}, but this is {}",
-            column.name,
+            "{} must be {}, but this is {}",
+            column.describe(),
             expected.describe(),
             found.describe()
         )),

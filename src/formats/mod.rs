@@ -77,10 +77,16 @@ fn read_text(path: &Path) -> Result<String> {
 }
 
 fn read_bytes(path: &Path) -> std::io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    File::open(path)?.take(SIZE_LIMIT + 1).read_to_end(&mut bytes)?;
-    if bytes.len() as u64 > SIZE_LIMIT {
+    let (file, mut bytes) = (File::open(path)?, Vec::new());
+    // A pipe or a device has no length until it has been read.
+    if file.metadata()?.len() > SIZE_LIMIT
+        || file.take(SIZE_LIMIT + 1).read_to_end(&mut bytes)? as u64 > SIZE_LIMIT
+    {
         return Err(std::io::Error::other(format!("it is larger than the limit of {} MB", SIZE_LIMIT >> 20)));
     }
     Ok(bytes)
+}
+
+fn count(text: &str, mark: u8) -> usize {
+    bytecount::count(text.as_bytes(), mark)
 }

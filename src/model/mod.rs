@@ -23,6 +23,7 @@ pub(crate) use flatten::flatten;
 pub(crate) use rows::Rows;
 use schema::{Kind, Schema};
 pub(crate) use set::Target;
+pub(crate) use size::ELEMENT_LIMIT;
 pub(crate) use vary::{Spread, Varied, between, share_of};
 
 /// A circuit or a network with its parameters, measures and analyses, or a feedforward network to train.

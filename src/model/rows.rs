@@ -41,6 +41,11 @@ impl RowColumn {
     /// Any column of a matrix.
     pub const ENTRY: Self = Self::new("entry", Measured::Any);
 
+    /// One of its cells, in a message.
+    pub fn describe(&self) -> String {
+        if self.name == Self::ENTRY.name { "the cell".into() } else { format!("`{}`", self.name) }
+    }
+
     pub const fn new(name: &'static str, measured: Measured) -> Self {
         Self { name, spellings: &[], measured, default: None }
     }

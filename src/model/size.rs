@@ -4,14 +4,19 @@ use foldhash::HashMap;
 
 use super::schema::Kind;
 use super::{Block, Name, Value};
-use crate::error::Mistake;
+use crate::error::{Mistake, Span};
+use crate::memory::shortage;
 
-pub(super) const ELEMENT_LIMIT: usize = 2_000_000;
+pub(crate) const ELEMENT_LIMIT: usize = 2_000_000;
+/// The memory that an element takes until it has been assembled.
+const ELEMENT_BYTES: f64 = 1000.0;
 pub(super) const NESTING_LIMIT: usize = 64;
 
 /// Refuses subcircuits that contain themselves, nest too deeply or expand too far.
 pub(super) fn check(top: &Block) -> Result<(), Mistake> {
-    Census { chain: Vec::new(), sizes: HashMap::default() }.count("the circuit", top).map(drop)
+    let size = Census { chain: Vec::new(), sizes: HashMap::default() }.count("the circuit", top)?;
+    let lack = shortage(ELEMENT_BYTES * size as f64);
+    lack.map_or(Ok(()), |lack| Err(Mistake::new(Span::NONE, format!("{size} elements need {lack}"))))
 }
 
 struct Census<'a> {

@@ -238,6 +238,8 @@ impl<'a> Sweep<'a> {
             match panels.last_mut().filter(|_| is_second) {
                 Some(Panel::Curves { y, lines, .. }) => {
                     y.label = if name == "max" { measure.into() } else { format!("{measure} levels") };
+                    // In fusion the levels hardly move, and a close-up would show only the solver's error.
+                    y.includes_zero = name != "max";
                     lines.extend(new);
                 }
                 _ => panels.push(Panel::Curves { y: caption(field), lines: new, shades: Vec::new() }),

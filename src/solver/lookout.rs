@@ -22,6 +22,9 @@ const RESOLUTION: f64 = 0.5;
 /// How often a small system is looked at during a run. Larger ones cost more, and are looked at less.
 const LOOKS: f64 = 64.0;
 
+/// No run can follow a mode that grows by more e-foldings than this in its duration.
+const MOST_GROWTH: f64 = 1e17;
+
 /// A resonance that lasts no longer than this needs no special care.
 const HARMLESS_CYCLES: f64 = 15.0;
 
@@ -39,6 +42,8 @@ pub(super) struct Lookout {
     /// How many looks have been saved since, and how many may be.
     saved: [u32; 2],
     pub findings: Vec<Finding>,
+    /// Whether the steps have settled on an unstable state because even the shortest are far too long.
+    pub is_lost: bool,
 }
 
 impl Lookout {
@@ -52,6 +57,7 @@ impl Lookout {
             calm: Vec::new(),
             saved: [0, 1],
             findings: Vec::new(),
+            is_lost: false,
         }
     }
 
@@ -138,6 +144,7 @@ impl Lookout {
             self.may_nudge = true;
             return false;
         };
+        self.is_lost |= time > 0.0 && mode.rate.re.is_finite() && mode.rate.re * self.duration > MOST_GROWTH;
         if self.may_nudge || self.findings.is_empty() {
             self.findings.push(Finding::Unstable { time, rate: mode.rate, was_nudged: self.may_nudge });
         }

@@ -54,6 +54,8 @@ pub(crate) enum Cause {
     BlowUp,
     /// Steps or jumps follow one another without time passing.
     Chatter,
+    /// Events follow one another too closely to be told apart.
+    Crowding,
     /// Each level of a latch calls for the other.
     Contradiction,
     /// A guard was tripped.

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::latches::Latches;
+use super::system::{Latch, Tap};
 use crate::expr::{Graph, Term, Variable};
 
 #[derive(Clone, Debug)]
@@ -21,11 +22,14 @@ pub(super) struct Resets {
     /// For each latch, whether it has been clear of its edge at level one since it last fell. What only
     /// touches the edge, as a ball does when it bounces, has not crossed it.
     is_armed: Vec<bool>,
+    /// For each latch, how often it has set one off; and whether its signal has been thrown back towards the edge since
+    /// then without getting over it, once a step has shown that.
+    rebounds: Vec<(usize, Option<bool>)>,
 }
 
 impl Resets {
     pub fn new(list: Vec<Reset>, latch_count: usize) -> Self {
-        Self { list, is_armed: vec![false; latch_count] }
+        Self { list, is_armed: vec![false; latch_count], rebounds: vec![(0, None); latch_count] }
     }
 
     pub fn arm(&mut self, latches: &Latches, state: &[f64]) {
@@ -33,6 +37,20 @@ impl Resets {
             self.is_armed[latch] |=
                 state[latches.list[latch].level as usize] > 0.0 && latches.slack[latch] == 0.0;
         }
+    }
+
+    /// The level of a latch whose bounces have become too small to see, so that its signal has fallen through the edge.
+    pub fn lost(&mut self, latches: &Latches, state: &[f64], rises: impl Fn(&Tap) -> bool) -> Option<usize> {
+        const FEWEST_BOUNCES: usize = 3;
+        self.list.iter().flat_map(|reset| &reset.latches).find_map(|&latch| {
+            let (Latch { watched, level, .. }, is_at_edge) =
+                (latches.list[latch], latches.slack[latch] > 0.0);
+            let (count, rebounds) = &mut self.rebounds[latch];
+            let is_short =
+                state[level as usize] <= 0.0 && rebounds.unwrap_or_else(|| is_at_edge && rises(&watched));
+            *rebounds = Some(is_short);
+            (is_short && !is_at_edge && *count >= FEWEST_BOUNCES).then_some(level as usize)
+        })
     }
 
     /// Makes the resets that are due and not yet among those `done` at this moment, and returns whether there were any.
@@ -43,7 +61,9 @@ impl Resets {
             for &latch in
                 reset.latches.iter().filter(|latch| state[latches.list[**latch].level as usize] <= 0.0)
             {
-                is_due |= std::mem::take(&mut self.is_armed[latch]);
+                if std::mem::take(&mut self.is_armed[latch]) {
+                    (is_due, self.rebounds[latch]) = (true, (self.rebounds[latch].0 + 1, None));
+                }
             }
             if !is_due || done.contains(&index) {
                 continue;

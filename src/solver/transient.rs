@@ -191,6 +191,10 @@ impl<L: Lanes> Transient<'_, '_, L> {
         self.curves.extend(course.task.taps.iter().map(|tap| self.stepper.curve(lane, tap)));
         let exits = course.latches.exits(self.stepper, lane);
         course.resets.arm(&course.latches, &course.state);
+        let rises = |tap: &_| self.stepper.curve(lane, tap).0[1] > 0.0;
+        if let Some(slot) = course.resets.lost(&course.latches, &course.state, rises) {
+            course.ending = Some(Ending::Failed(Failure { time: start, cause: Cause::Crowding, slot }));
+        }
         let first = exits.iter().map(|exit| exit.fraction).reduce(f64::min);
         if let Some(fraction) = first {
             self.curves.iter_mut().for_each(|curve| *curve = curve.part(0.0, fraction));
@@ -251,7 +255,7 @@ impl<L: Lanes> Transient<'_, '_, L> {
                         course.pace.restart(course.lookout.step_limit(course.time));
                     }
                 }
-                if course.is_futile(1) {
+                if course.is_futile(1) || course.lookout.is_lost {
                     return Err(Failure {
                         time: course.time,
                         cause: Cause::Chatter,

@@ -14,7 +14,9 @@ pub(super) fn export(result: &ResultFile, path: &Path) -> Result<Vec<PathBuf>> {
     let export = match extension(path).as_str() {
         "csv" => export_csv,
         "raw" => export_raw,
-        _ if ResultFile::is_named_like_one(path) => return copy(result, path).map(|copy| vec![copy]),
+        _ if ResultFile::is_named_like_one(path) && !result.is_point => {
+            return copy(result, path).map(|copy| vec![copy]);
+        }
         _ => return Err(Error::input(format!("cannot export to {}: use .csv or .raw", path.display()))),
     };
     if result.tables().iter().all(|table| table.rows() == 0) {

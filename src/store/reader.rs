@@ -26,6 +26,8 @@ pub struct ResultFile {
     path: Rc<Path>,
     source: Rc<dyn Source>,
     root: Rc<Root>,
+    /// Whether it is only what the file has of one point of a sweep.
+    pub(super) is_point: bool,
     /// Those of each section.
     outcomes: [Vec<Outcome>; Section::GROUPS.len()],
     grid: Option<Grid>,
@@ -108,7 +110,7 @@ impl ResultFile {
 
     fn empty(path: Rc<Path>, source: Rc<dyn Source>, root: Rc<Root>) -> Self {
         let (outcomes, kept, tables, spikes) = Default::default();
-        Self { path, source, root, outcomes, grid: None, kept, tables, spikes }
+        Self { path, source, root, is_point: false, outcomes, grid: None, kept, tables, spikes }
     }
 
     /// Reads a group as one that would have `name` at the root.
@@ -197,7 +199,8 @@ impl ResultFile {
 
     /// The tables, spikes and weights that were kept of one point of a sweep, as a result of their own.
     pub fn point(&self, point: usize) -> Result<Self> {
-        let mut result = Self::empty(self.path.clone(), self.source.clone(), self.root.clone());
+        let mut result =
+            Self { is_point: true, ..Self::empty(self.path.clone(), self.source.clone(), self.root.clone()) };
         for member in self.kept.get(&point).into_iter().flatten() {
             let name = member.split_once('.').map_or("traces", |(_, name)| name);
             result.add(&format!("{KEPT}/{member}"), name).map_err(|cause| Error::read(&self.path, cause))?;

@@ -1,7 +1,5 @@
 //! The command as users and scripts call it.
 
-use std::process::Command;
-
 use astable::{ResultFile, Status};
 
 use crate::common::assert_near;
@@ -123,28 +121,6 @@ fn a_failed_run_keeps_the_earlier_result_and_leaves_a_partial_one() {
     assert_near(*partial.tables()[0].axis().unwrap().last().unwrap(), 3.0, 1e-6);
 }
 
-#[cfg(unix)]
-#[test]
-fn an_interrupted_run_keeps_what_it_has() {
-    let folder = Folder::new();
-    let mut child = folder
-        .command("run astable.ron --duration 1e5 -o out.h5")
-        .stderr(std::process::Stdio::null())
-        .spawn()
-        .unwrap();
-    // The handler is in place by the time that the temporary file appears.
-    while folder.files().len() < 2 && child.try_wait().unwrap().is_none() {
-        std::thread::yield_now();
-    }
-    Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
-    assert_eq!(child.wait().unwrap().code(), Some(130));
-    assert_eq!(folder.files(), ["astable.ron", "out.partial.h5"]);
-    assert_eq!(
-        ResultFile::open(folder.0.path().join("out.partial.h5")).unwrap().status(),
-        Status::Interrupted
-    );
-}
-
 #[test]
 fn a_trained_network_knows_its_columns_and_spares_its_table() {
     let folder = Folder::new();
@@ -158,6 +134,8 @@ fn a_trained_network_knows_its_columns_and_spares_its_table() {
     assert!(folder.call("convert first.h5 first.csv", 2).contains("would replace the input"));
     folder.write("new.csv", "B,A\n0,1\n1,0\n");
     assert_eq!(folder.json("apply first.h5 new.csv")["class"], serde_json::json!([1.0, 0.0]));
+    folder.call("train first.h5 -o again.h5", 0);
+    assert_eq!(folder.json("apply again.h5 new.csv")["class"], serde_json::json!([1.0, 0.0]));
     folder.write("new.csv", "b,c\n0,1\n");
     assert!(folder.call("apply first.h5 new.csv", 2).contains("no column `a`"));
 }

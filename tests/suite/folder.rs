@@ -21,6 +21,18 @@ impl Folder {
         command
     }
 
+    /// The command, after some lines of the shell.
+    pub fn shell(&self, lines: &str, arguments: &str) -> Command {
+        let mut command = Command::new("sh");
+        let script = format!("{lines}; exec \"$0\" {arguments}");
+        command.args(["-c", &script, env!("CARGO_BIN_EXE_astable")]).current_dir(self.0.path());
+        command
+    }
+
+    pub fn result(&self, name: &str) -> astable::ResultFile {
+        astable::ResultFile::open(self.0.path().join(name)).unwrap()
+    }
+
     /// Gives what it printed, on standard error if it is expected to fail.
     #[track_caller]
     pub fn call(&self, arguments: &str, code: i32) -> String {

@@ -1,5 +1,6 @@
 //! Tests through the public library and the command, as one program so that it is linked once.
 
+mod architecture;
 mod bifurcations;
 mod closed_forms;
 mod command_line;
@@ -7,10 +8,13 @@ mod common;
 mod comparing;
 mod fitting;
 mod folder;
+mod formats;
 mod hybrids;
 mod ideal_parts;
 mod jumps;
 mod learning;
+mod limits;
+mod losses;
 mod measuring;
 mod mistakes;
 mod networks;

@@ -123,7 +123,7 @@ fn runaway_definitions_are_refused_with_their_chain() {
             "functions expand to more than",
         ),
         (format!(r#"(params: {{{chain} "p5000": 1}})"#), "nest more than"),
-        (format!("(title: {}", "[".repeat(100_000)), "recursion limit"),
+        (format!("(title: {}", "[".repeat(100_000)), "nest more than 60"),
     ] {
         let (_, report) = report(&text);
         assert!(report.contains(words), "{report:.600}");

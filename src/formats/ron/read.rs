@@ -10,7 +10,7 @@ use serde::Deserialize;
 
 use super::tree::{self, Entries, Shape, Tree, offset_in};
 use super::{VERSION, network, rows};
-use crate::error::{Mistake, Mistakes, Result, Span, near_miss};
+use crate::error::{Error, Mistake, Mistakes, Result, Span, near_miss};
 use crate::expr::{self, Expr, ExprKind, Function, Native, Statements, Unit};
 use crate::formats::table;
 use crate::model::catalog::{ANALYSES, ELEMENTS, MEASURES, PARTS, STUDIES, WAVES};
@@ -67,6 +67,7 @@ pub(crate) fn read(path: &Path, text: &str) -> Result<(Model, Vec<Mistake>)> {
     let mut model = Model::default();
     model.sources.add(path.display().to_string(), text.into());
     let (whole, text) = (text, &*rows::blank_long(text));
+    tree::check_size(text).map_err(|problem| Error::read(path, problem))?;
     let folder = path.parent().unwrap_or(Path::new(""));
     let mut reader = Reader { whole, folder, ..Reader::new(text, 0) };
     match tree::parse(text, Shape::Record("Model", shape_of)) {
@@ -126,6 +127,9 @@ impl<'a> Reader<'a> {
 
     pub fn syntax_mistake(&self, text: &str, error: &SpannedError) -> Mistake {
         let part = Self::culprit(text, error);
+        if error.code == ron::Error::ExceededRecursionLimit {
+            return Mistake::new(self.span(part), "brackets nest more than 60 deep here");
+        }
         let mistake = Mistake::new(self.span(part), format!("this is not valid RON: {}", error.code));
         if text[offset_in(text, part)..]
             .starts_with(|letter: char| letter.is_alphabetic() || "“”'".contains(letter))
@@ -383,6 +387,13 @@ impl<'a> Reader<'a> {
             if let Some(field) = near_miss(key, unset) {
                 self.field(&mut item, field, tree.text);
             }
+        }
+        // A stored model holds a table's numbers, and must know its columns too.
+        if kind == Kind::Examples
+            && let (Some(Value::Rows(rows)), None) = (item.get("rows"), item.get("headings"))
+            && !rows.headings.is_empty()
+        {
+            item.set("headings", Value::Name(Name::new(rows.headings.join(","), span)));
         }
         item
     }

@@ -10,6 +10,10 @@ use serde::de::{
     self, DeserializeSeed, Deserializer, EnumAccess, MapAccess, SeqAccess, VariantAccess, Visitor,
 };
 
+use crate::formats::count;
+use crate::memory::shortage;
+use crate::model::ELEMENT_LIMIT;
+
 /// What is expected at a place in the file.
 #[derive(Clone, Copy)]
 pub(super) enum Shape {
@@ -34,6 +38,20 @@ pub(super) struct Tree<'a> {
     /// The raw text, or the tag.
     pub text: &'a str,
     pub entries: Entries<'a>,
+}
+
+/// Counting takes a hundredth of the time of parsing.
+pub(super) fn check_size(text: &str) -> Result<(), String> {
+    const VALUE_LIMIT: usize = 20_000_000;
+    /// The memory that a value takes until its model has been checked.
+    const VALUE_BYTES: f64 = 400.0;
+    let values = count(text, b',');
+    if values > VALUE_LIMIT {
+        return Err(format!("it holds more than {VALUE_LIMIT} values outside its tables"));
+    } else if values > ELEMENT_LIMIT && text.matches("\":").nth(ELEMENT_LIMIT).is_some() {
+        return Err(format!("it names more than {ELEMENT_LIMIT} elements, parameters and the like"));
+    }
+    shortage(VALUE_BYTES * values as f64).map_or(Ok(()), |shortage| Err(format!("it needs {shortage}")))
 }
 
 pub(super) fn parse(text: &str, shape: Shape) -> ron::error::SpannedResult<Tree<'_>> {

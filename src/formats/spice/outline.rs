@@ -7,6 +7,7 @@ use super::deck::Deck;
 use super::notes::{Notes, Topic};
 use super::text::Text;
 use crate::error::Mistake;
+use crate::model::ELEMENT_LIMIT;
 
 const NESTING_LIMIT: usize = 64;
 
@@ -60,8 +61,14 @@ impl<'a> Outline<'a> {
     pub fn new(deck: &'a Deck, notes: &mut Notes) -> Parsed<Self> {
         let mut outline =
             Self { scopes: vec![Scope::default()], elements_before_end: usize::MAX, ..Self::default() };
+        let cards = || deck.cards.iter().map(|span| deck.card(*span));
+        if deck.cards.len() > ELEMENT_LIMIT
+            && let Some(card) = cards().filter(|card| !card.text.starts_with('.')).nth(ELEMENT_LIMIT)
+        {
+            return Err(card.mistake(format!("the deck has more than {ELEMENT_LIMIT} elements")));
+        }
         let mut open = vec![0];
-        let mut cards = deck.cards.iter().map(|span| deck.card(*span));
+        let mut cards = cards();
         while let Some(card) = cards.next() {
             let scope = open[open.len() - 1];
             if !card.text.starts_with('.') {

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::layout::{Heading, PREAMBLE_LIMIT, Source, essence, has_numbers, is_all_numbers, one_of};
 use super::lines::{Lines, Record, starts_like_a_number};
@@ -22,6 +22,8 @@ pub(crate) struct Frame {
     /// Zero if there is no header.
     header_line: usize,
     headings: Vec<String>,
+    /// Each without its unit, where that leaves it distinct.
+    names: Vec<String>,
     /// Each column's cells, with a line feed after each.
     columns: Vec<String>,
     /// The line in the file of each row.
@@ -89,6 +91,19 @@ fn header(top: &[Record], landmarks: &[String]) -> Option<usize> {
     Some(found - usize::from(names_are_above))
 }
 
+fn names(headings: &[String]) -> Vec<String> {
+    let headings: Vec<Heading> = headings.iter().map(|heading| Heading::new(heading)).collect();
+    let mut spellings = HashMap::<&str, HashSet<&str>>::default();
+    for heading in &headings {
+        spellings.entry(heading.label).or_default().insert(heading.text);
+    }
+    let name = |heading: &Heading| {
+        let is_whole = one_of(heading.unit).is_none() || spellings[heading.label].len() > 1;
+        if is_whole { heading.text } else { heading.label }.into()
+    };
+    headings.iter().map(name).collect()
+}
+
 impl Frame {
     /// `landmarks` are headings that tell the header from other text above the data.
     pub fn read(path: &Path, landmarks: &[&str]) -> Result<Self> {
@@ -137,6 +152,7 @@ impl Frame {
             path: path.into(),
             separator: lines.separator,
             header_line,
+            names: names(&headings),
             headings,
             columns,
             lines: numbers,
@@ -159,14 +175,7 @@ impl Frame {
 
     /// The heading, without a unit.
     pub fn name(&self, column: usize) -> &str {
-        let heading = Heading::new(&self.headings[column]);
-        let shares_label =
-            |other: &String| other != heading.text && Heading::new(other).label == heading.label;
-        if one_of(heading.unit).is_none() || self.headings.iter().any(shares_label) {
-            heading.text
-        } else {
-            heading.label
-        }
+        &self.names[column]
     }
 
     /// The column of the first of these names that there is, whatever its letter case, punctuation and unit.
@@ -204,11 +213,7 @@ impl Frame {
 
     fn at(&self, line: usize, column: usize, problem: &str) -> Error {
         let (path, name) = (self.path.display(), cell::shortened(self.name(column)));
-        Error::input(format!(
-            "{path}, row {line}, column {} (`{name}`): {}",
-            column + 1,
-            problem.replace("`entry`", "the cell")
-        ))
+        Error::input(format!("{path}, row {line}, column {} (`{name}`): {problem}", column + 1))
     }
 
     /// An error in one cell.

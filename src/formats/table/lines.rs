@@ -1,7 +1,13 @@
 //! Text to records of cells: comments and empty lines dropped, and the separator found.
 
 use super::Problem;
-use crate::formats::cell;
+use crate::formats::{cell, count};
+use crate::memory::shortage;
+
+const ROW_LIMIT: usize = 20_000_000;
+const COLUMN_LIMIT: usize = 1_000_000;
+/// The memory that reading takes for each row, beside its text.
+const ROW_BYTES: f64 = 64.0;
 
 const SPREADSHEET_ERRORS: [&str; 8] =
     ["#N/A", "#VALUE!", "#DIV/0!", "#REF!", "#NUM!", "#NAME?", "#NULL!", "#####"];
@@ -112,10 +118,19 @@ fn split(text: &str, separator: u8) -> impl Iterator<Item = csv::StringRecord> {
 
 impl<'a> Lines<'a> {
     pub fn new(text: &'a str) -> Result<Self, Problem> {
+        let rows = [b'\n', b'\r'].map(|end| count(text, end)).into_iter().max().unwrap_or(0);
+        if rows > ROW_LIMIT {
+            return Err((ROW_LIMIT + 1, format!("a table has at most {ROW_LIMIT} rows")));
+        } else if let Some(shortage) = shortage(ROW_BYTES * rows as f64 + 3.0 * text.len() as f64) {
+            return Err((rows, format!("a table this long needs {shortage}")));
+        }
         let (mut remarks, mut kept) = (Vec::new(), Vec::new());
         for (line, number) in text.lines().flat_map(|line| line.trim_end_matches('\r').split('\r')).zip(1..) {
             if line.contains('\0') {
                 return Err((number, "this is not text; save the table as CSV in UTF-8".into()));
+            }
+            if line.len() > COLUMN_LIMIT && b",;|\t ".iter().any(|mark| count(line, *mark) > COLUMN_LIMIT) {
+                return Err((number, format!("a table has at most {COLUMN_LIMIT} columns")));
             }
             match comment(line.trim_start()) {
                 Some(remark) => remarks.extend(kept.is_empty().then_some((number, remark))),

@@ -82,7 +82,7 @@ fn parse(text: &str, columns: &[RowColumn], level: Option<Unit>) -> Result<Rows,
                     format!("in the last column, {problem}; classes are given as whole numbers")
                 }
                 Some(position) => {
-                    format!("in column {}, {}", position + 1, problem.replace("`entry`", "the cell"))
+                    format!("in column {}, {problem}", position + 1)
                 }
                 None => problem,
             };

@@ -48,7 +48,7 @@ impl Numbers {
             return column
                 .default
                 .filter(|_| source.position.is_none())
-                .ok_or_else(|| format!("`{}` has no value", column.name));
+                .ok_or_else(|| format!("{} has no value", column.describe()));
         }
         if text.contains('.') {
             self.point.get_or_insert(line);
@@ -70,7 +70,11 @@ impl Numbers {
                 plain(&text, source.decade).map_or_else(|| self.quantity(&text, source), Ok)?
             }
         };
-        if value.is_finite() { Ok(value) } else { Err(format!("`{}` must be a finite number", column.name)) }
+        if value.is_finite() {
+            Ok(value)
+        } else {
+            Err(format!("{} must be a finite number", column.describe()))
+        }
     }
 
     fn quantity(&mut self, text: &str, source: &Source) -> Result<f64, String> {

@@ -24,6 +24,8 @@ pub(crate) struct Table {
     /// The different values of the one target, if each has an output.
     pub(super) classes: Option<Vec<f64>>,
     held_out: usize,
+    /// Of all its columns, if it had a header.
+    headings: Vec<String>,
 }
 
 impl Table {
@@ -70,7 +72,19 @@ impl Table {
                 format!("holding out {held_out} of these {count} rows leaves none to train on"),
             );
         }
-        let mut table = Self { rows, targets, first_target, inputs, classes: None, held_out };
+        let headings: Vec<String> = item
+            .label("headings")
+            .iter()
+            .flat_map(|all| all.text.split(','))
+            .map(|name| name.trim().into())
+            .collect();
+        if ![0, rows.width].contains(&headings.len()) {
+            return mistake(
+                "headings",
+                format!("there are {} headings for {} columns", headings.len(), rows.width),
+            );
+        }
+        let mut table = Self { rows, targets, first_target, inputs, classes: None, held_out, headings };
         if item.flag("classes") {
             let mut classes: Vec<f64> = table.target_values().collect();
             classes.sort_by(f64::total_cmp);
@@ -136,7 +150,7 @@ impl super::Task {
     /// Those of the inputs, if the task is a table that had a header.
     pub fn headings(&self) -> &[String] {
         if let Self::Table(table) = self {
-            table.rows.headings.get(..table.inputs).unwrap_or_default()
+            table.headings.get(..table.inputs).unwrap_or_default()
         } else {
             &[]
         }

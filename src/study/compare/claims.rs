@@ -8,8 +8,8 @@ use rayon::prelude::*;
 
 use super::regimes::diagram;
 use super::relation::{Conditions, Relation, brief};
+use crate::bundled::Bundled;
 use crate::error::{Error, Mistake, Result, Sources};
-use crate::files::Bundled;
 use crate::formats::comparison::{self, Document};
 use crate::measure::{Outcome, Reading, Trace};
 use crate::model::schema::Kind;

@@ -6,6 +6,7 @@ mod interval;
 mod search;
 mod summary;
 
+use std::cell::RefCell;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
@@ -125,6 +126,15 @@ impl Free {
     }
 }
 
+/// The model with the values at a place. Setting a value spells it with its unit.
+fn settle(model: &Model, free: &[Free], place: &Place) -> Result<Model> {
+    let mut model = pose(model, free, place);
+    for (free, share) in free.iter().zip(place) {
+        model.set(&free.varied.name.text, &format!("{:e}", free.value(*share)))?;
+    }
+    Ok(model)
+}
+
 impl Model {
     /// Its own name for a parameter that it has, or that one of its parameters is an expression of.
     fn spelling_of(&self, name: &str) -> Option<String> {
@@ -193,9 +203,26 @@ impl Model {
             notes.push("the model's durations do not scatter, so only the means are matched".into());
         }
         let bench = Bench::new(&pose(&model, &free, &start), &free, &goal, is_noisy, options)?;
-        let evaluate = |places: &[Place], length| bench.residuals(places, length);
-        let Some((best, has_settled)) = search::minimise(&evaluate, start, is_noisy, Key::new(model.seed))?
-        else {
+        let closest = RefCell::new((f64::INFINITY, start.clone()));
+        let evaluate = |places: &[Place], length| {
+            let all = bench.residuals(places, length)?;
+            for (place, residuals) in places.iter().zip(&all) {
+                let cost = residuals.as_ref().map_or(f64::INFINITY, |residuals| residuals.norm_squared());
+                if cost < closest.borrow().0 {
+                    closest.replace((cost, place.clone()));
+                }
+            }
+            Ok(all)
+        };
+        let search = search::minimise(&evaluate, start, is_noisy, Key::new(model.seed));
+        if let (Err(Error::Interrupted { .. }), (..f64::INFINITY, place)) = (&search, closest.into_inner()) {
+            let text = Format::Ron.write(&settle(&bench.plain, &free, &place)?)?;
+            let text = format!("// interrupted: these are the closest values that the fit had tried\n{text}");
+            let partial =
+                destination.map(|destination| destination.partial().write(text.as_bytes())).transpose()?;
+            return Err(Error::Interrupted { partial });
+        }
+        let Some((best, has_settled)) = search? else {
             let names: Vec<&str> = goal.conditions[0]
                 .aims
                 .iter()
@@ -220,11 +247,7 @@ impl Model {
             summary.parameters(&best.place, &uncertainty, &mut notes),
             summary.matches(&best.residuals, &mut notes),
         );
-        let mut model = pose(&bench.plain, &free, &best.place);
-        // Setting a value spells it with its unit.
-        free.iter().zip(&best.place).try_for_each(|(free, share)| {
-            model.set(&free.varied.name.text, &format!("{:e}", free.value(*share)))
-        })?;
+        let model = settle(&bench.plain, &free, &best.place)?;
         let measures = if goal.traces.is_empty() && goal.cycles.is_empty() {
             reached[0].clone()
         } else {

@@ -106,9 +106,17 @@ impl<'a> Crew<'a> {
             let [number, link] = plan.locate(row.point);
             if let Ok(at) = chains.binary_search_by_key(&number, |chain| chain.number)
                 && chains[at].rows.len() == link
+                && (!plan.keeps_traces
+                    || self.journal.as_ref().is_some_and(|journal| journal.has_traces(row.point)))
             {
                 chains[at].push(row);
                 chains[at].saved += 1;
+            }
+        }
+        // A chain that lost some traces may have been cut where its state was not saved.
+        for chain in chains.iter_mut().filter(|chain| chain.saved < plan.chain_length()) {
+            if chain.rows.last().is_some_and(|last| last.carried.is_none()) {
+                *chain = Chain { number: chain.number, ..Chain::default() };
             }
         }
         let found = chains.iter().map(|chain| chain.saved).sum();

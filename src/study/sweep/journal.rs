@@ -17,7 +17,7 @@ use super::row::Row;
 use crate::error::{Error, Result};
 use crate::formats::Format;
 use crate::random::Key;
-use crate::store::Field;
+use crate::store::{Field, ResultFile};
 
 type Head = [u64; 4];
 
@@ -142,6 +142,10 @@ impl Journal {
 
     pub fn traces(&self, point: usize) -> PathBuf {
         self.folder.join(format!("{point}.h5"))
+    }
+
+    pub fn has_traces(&self, point: usize) -> bool {
+        ResultFile::open(self.traces(point)).is_ok()
     }
 
     /// Removes the folder, unless a sweep that did not reach its end has something in it.

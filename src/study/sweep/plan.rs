@@ -285,8 +285,10 @@ impl Plan {
     }
 
     pub fn describe(&self, point: usize) -> String {
-        let place =
-            |(column, value): (&Column, f64)| format!("{} = {}", column.name, quantity(value, &column.unit));
+        let place = |(column, value): (&Column, f64)| match &*column.name {
+            "direction" => format!("going {}", if value > 0.0 { "up" } else { "down" }),
+            name => format!("{name} = {}", quantity(value, &column.unit)),
+        };
         self.layout.coordinates(point).map(place).collect::<Vec<_>>().join(", ")
     }
 }

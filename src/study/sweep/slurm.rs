@@ -97,16 +97,20 @@ impl Model {
         let files =
             [(MODEL, Format::Ron.write(&plan.model)?), (SCRIPT, TEMPLATE.split('~').map(fill).collect())];
         let files = files.map(|(name, text)| (folder.join(name), text));
-        if let Some((taken, _)) =
-            files.iter().find(|(path, text)| fs::read(path).is_ok_and(|old| old != text.as_bytes()))
+        if let Some((taken, _)) = files
+            .iter()
+            .find(|(path, text)| path.exists() && !fs::read(path).is_ok_and(|old| old == text.as_bytes()))
         {
             return Err(Error::input(format!(
                 "{} is that of another sweep, or has been edited; choose a new folder",
                 taken.display()
             )));
         }
-        let [model, script] =
-            files.map(|(path, text)| Destination::replacing(&path, &self.files)?.write(text.as_bytes()));
+        // Writing the model again would make its shards look outdated.
+        let [model, script] = files.map(|(path, text)| match path.exists() {
+            true => Ok(path),
+            false => Destination::replacing(&path, &[])?.write(text.as_bytes()),
+        });
         let (chains, points, mut notes) = (plan.chains(), plan.layout.points(), plan.notes);
         notes.extend((chains < shards).then(|| {
             format!("the sweep can be split into only {chains}, so the other tasks have nothing to do")

@@ -32,9 +32,18 @@ if [ $# = 0 ] && [ "$SLURM_ARRAY_TASK_ID" = "$SLURM_ARRAY_TASK_MIN" ]; then
 fi
 
 cd "$folder"
-shard=shard-$SLURM_ARRAY_TASK_ID.h5
+# A shard that is older than the model is of another sweep.
+is_done() {
+    [ -e "shard-$1.h5" ] && ! [ sweep.ron -nt "shard-$1.h5" ]
+}
+
 if [ "${1:-}" = merge ]; then
-    exec "${astable[@]}" merge shard-*.h5 -o ~RESULT~~COMPRESS~
-elif [ ! -e "$shard" ]; then
-    exec "${astable[@]}" sweep sweep.ron --shard "$SLURM_ARRAY_TASK_ID/$shards" --resume -o "$shard"~COMPRESS~
+    found=()
+    for ((shard = 0; shard < shards; shard++)); do
+        if is_done $shard; then found+=("shard-$shard.h5"); fi
+    done
+    exec "${astable[@]}" merge "${found[@]:?all $shards shards are missing; their logs say why}" -o ~RESULT~~COMPRESS~
+elif ! is_done "$SLURM_ARRAY_TASK_ID"; then
+    shard=$SLURM_ARRAY_TASK_ID
+    exec "${astable[@]}" sweep sweep.ron --shard "$shard/$shards" --resume -o "shard-$shard.h5"~COMPRESS~
 fi

@@ -1,6 +1,6 @@
 """What a run and a sweep cost through Python, beside the command. Needs the package installed.
 
-python benches/python.py
+python benches/package.py
 """
 
 import statistics

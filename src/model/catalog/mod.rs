@@ -1,5 +1,10 @@
 //! Every kind of thing that a model can hold, with its fields, units, ranges and defaults.
 
+mod fields;
+mod parts;
+
+use self::fields::*;
+use self::parts::*;
 use super::network::{Direction, Method};
 use super::schema::{Field, Holds, Measured, Range, RowColumn, Schema};
 use crate::expr::Unit;
@@ -16,76 +21,11 @@ pub(crate) const END_RESISTANCE: f64 = 1e-6;
 /// The kinds of neuron that can stand for the units of a trained network.
 pub(crate) const HOSTS: [&str; 3] = ["rate", "spiking", "integrating"];
 
-const ONE: Unit = Unit::ONE;
-const VOLT: Unit = Unit::VOLT;
-const AMPERE: Unit = Unit::AMPERE;
-const OHM: Unit = Unit::OHM;
-const FARAD: Unit = Unit::FARAD;
-const SECOND: Unit = Unit::SECOND;
-const HERTZ: Unit = Unit::HERTZ;
-const METRE: Unit = Unit::METRE;
-const AREA: Unit = METRE.power(2);
-const PER_KELVIN: Unit = Unit::KELVIN.power(-1);
-
-const fn node(name: &'static str) -> Field {
-    Field::new(name, Holds::Node)
-}
-const fn ranged(name: &'static str, unit: Unit, range: Range) -> Field {
-    Field::new(name, Holds::Constant(Measured::In(unit), range))
-}
-const fn signed(name: &'static str, unit: Unit) -> Field {
-    ranged(name, unit, Range::Any)
-}
-const fn positive(name: &'static str, unit: Unit) -> Field {
-    ranged(name, unit, Range::Positive)
-}
-/// Zero, the default, switches the effect off.
-const fn effect(name: &'static str, unit: Unit) -> Field {
-    ranged(name, unit, Range::NotNegative).or(0.0)
-}
-const fn count(name: &'static str, low: f64, high: f64) -> Field {
-    ranged(name, ONE, Range::Count(low, high))
-}
-const fn share(name: &'static str) -> Field {
-    ranged(name, ONE, Range::Within(0.0, 1.0))
-}
-const fn matrix(name: &'static str) -> Field {
-    Field::new(name, Holds::Rows(&[]))
-}
-const fn choice(name: &'static str, words: &'static [&'static str]) -> Field {
-    Field::new(name, Holds::Choice(words))
-}
-const fn level(name: &'static str) -> Field {
-    Field::new(name, Holds::Constant(Measured::Level, Range::Any))
-}
-const fn free(name: &'static str) -> Field {
-    Field::new(name, Holds::Constant(Measured::Any, Range::Any))
-}
-const fn signal(name: &'static str) -> Field {
-    Field::new(name, Holds::Varying(Measured::Any, Range::Any))
-}
-const fn part(kinds: &'static [Kind]) -> Field {
-    Field::new("part", Holds::Part(kinds))
-}
-const fn grading(name: &'static str, default: f64) -> Field {
-    ranged(name, ONE, Range::Within(0.0, 10.0)).or(default)
-}
-const fn moment(name: &'static str) -> Field {
-    Field::new(name, Holds::Item(MOMENTS, None))
-}
-/// Low temperatures are refused because they are nearly always degrees Celsius without their unit.
-const fn temperature(name: &'static str) -> Field {
-    ranged(name, Unit::KELVIN, Range::Within(150.0, 1000.0))
-}
-
 const BETWEEN: Field = Field::new("between", Holds::NodePair);
 /// How many of the element stand in parallel.
 const COPIES: Field = positive("copies", ONE).or(1.0);
 const DEVICE_AREA: Field = positive("area", ONE).or(1.0);
 const OWN_TEMPERATURE: Field = temperature("temperature").optional();
-const TNOM: Field = temperature("tnom").optional();
-const FORWARD_FRACTION: Field = ranged("fc", ONE, Range::Within(0.0, 0.9999)).or(0.5);
-const BAND_GAP: Field = positive("eg", VOLT).or(1.11);
 const DELAY: Field = signed("delay", SECOND).or(0.0);
 const ANALYSIS: Field = Field::new("analysis", Holds::Label).optional();
 
@@ -100,140 +40,6 @@ const fn source(first: &'static str, second: &'static str, unit: Unit) -> [Field
         COPIES,
     ]
 }
-
-const fn diode(saturation_current: f64, emission: f64) -> [Field; 20] {
-    [
-        effect("is", AMPERE).or(saturation_current),
-        positive("n", ONE).or(emission),
-        effect("rs", OHM),
-        effect("ikf", AMPERE),
-        effect("isr", AMPERE),
-        positive("nr", ONE).or(2.0),
-        effect("bv", VOLT),
-        positive("ibv", AMPERE).or(1e-3),
-        positive("nbv", ONE).optional(),
-        effect("cjo", FARAD),
-        positive("vj", VOLT).or(1.0),
-        grading("m", 0.5),
-        FORWARD_FRACTION,
-        effect("tt", SECOND),
-        BAND_GAP,
-        signed("xti", ONE).or(3.0),
-        signed("trs1", PER_KELVIN).or(0.0),
-        signed("trs2", PER_KELVIN.power(2)).or(0.0),
-        signed("tcv", VOLT.times(PER_KELVIN)).or(0.0),
-        TNOM,
-    ]
-}
-
-const BIPOLAR: [Field; 40] = [
-    positive("is", AMPERE).or(1e-16),
-    positive("bf", ONE).or(100.0),
-    positive("br", ONE).or(1.0),
-    positive("nf", ONE).or(1.0),
-    positive("nr", ONE).or(1.0),
-    effect("vaf", VOLT),
-    effect("var", VOLT),
-    effect("ikf", AMPERE),
-    effect("ikr", AMPERE),
-    positive("nkf", ONE).or(0.5),
-    effect("ise", AMPERE),
-    positive("ne", ONE).or(1.5),
-    effect("isc", AMPERE),
-    positive("nc", ONE).or(2.0),
-    effect("rb", OHM),
-    effect("rbm", OHM).optional(),
-    effect("irb", AMPERE),
-    effect("re", OHM),
-    effect("rc", OHM),
-    effect("cje", FARAD),
-    positive("vje", VOLT).or(0.75),
-    grading("mje", 0.33),
-    effect("cjc", FARAD),
-    positive("vjc", VOLT).or(0.75),
-    grading("mjc", 0.33),
-    ranged("xcjc", ONE, Range::Within(0.0, 1.0)).or(1.0),
-    effect("cjs", FARAD),
-    positive("vjs", VOLT).or(0.75),
-    grading("mjs", 0.0),
-    FORWARD_FRACTION,
-    effect("tf", SECOND),
-    effect("xtf", ONE),
-    effect("vtf", VOLT),
-    effect("itf", AMPERE),
-    effect("ptf", ONE),
-    effect("tr", SECOND),
-    signed("xtb", ONE).or(0.0),
-    signed("xti", ONE).or(3.0),
-    BAND_GAP,
-    TNOM,
-];
-
-const MOS: [Field; 28] = [
-    signed("vto", VOLT).optional(),
-    effect("kp", AMPERE.per(VOLT.power(2))).optional(),
-    Field::new("gamma", Holds::Constant(Measured::Any, Range::NotNegative)).optional(),
-    positive("phi", VOLT).optional(),
-    signed("lambda", VOLT.power(-1)).or(0.0),
-    effect("rd", OHM),
-    effect("rs", OHM),
-    effect("rsh", OHM),
-    effect("is", AMPERE).or(1e-14),
-    effect("js", AMPERE.per(AREA)),
-    effect("cbd", FARAD).optional(),
-    effect("cbs", FARAD).optional(),
-    effect("cj", FARAD.per(AREA)),
-    grading("mj", 0.5),
-    effect("cjsw", FARAD.per(METRE)),
-    grading("mjsw", 0.5),
-    positive("pb", VOLT).or(0.8),
-    FORWARD_FRACTION,
-    effect("cgso", FARAD.per(METRE)),
-    effect("cgdo", FARAD.per(METRE)),
-    effect("cgbo", FARAD.per(METRE)),
-    effect("tox", METRE),
-    signed("ld", METRE).or(0.0),
-    positive("uo", AREA.per(VOLT).per(SECOND)).or(0.06),
-    effect("nsub", METRE.power(-3)),
-    signed("nss", METRE.power(-2)).or(0.0),
-    ranged("tpg", ONE, Range::Within(-1.0, 1.0)).or(1.0),
-    TNOM,
-];
-
-const EKV: [Field; 7] = [
-    signed("vto", VOLT),
-    positive("kp", AMPERE.per(VOLT.power(2))).or(2e-5),
-    ranged("n", ONE, Range::Within(1.0, 10.0)).or(1.3),
-    effect("lambda", VOLT.power(-1)),
-    effect("cgso", FARAD.per(METRE)),
-    effect("cgdo", FARAD.per(METRE)),
-    effect("cgbo", FARAD.per(METRE)),
-];
-
-const JUNCTION_FET: [Field; 22] = [
-    signed("vto", VOLT).or(-2.0),
-    effect("beta", AMPERE.per(VOLT.power(2))).or(1e-4),
-    signed("lambda", VOLT.power(-1)).or(0.0),
-    positive("b", ONE).or(1.0),
-    effect("rd", OHM),
-    effect("rs", OHM),
-    effect("is", AMPERE).or(1e-14),
-    positive("n", ONE).or(1.0),
-    effect("isr", AMPERE),
-    positive("nr", ONE).or(2.0),
-    effect("alpha", VOLT.power(-1)),
-    effect("vk", VOLT),
-    effect("cgs", FARAD),
-    effect("cgd", FARAD),
-    positive("pb", VOLT).or(1.0),
-    grading("m", 0.5),
-    FORWARD_FRACTION,
-    signed("vtotc", VOLT.times(PER_KELVIN)).or(0.0),
-    signed("betatce", PER_KELVIN).or(0.0),
-    signed("xti", ONE).or(0.0),
-    BAND_GAP,
-    TNOM,
-];
 
 const PARAMS: Field = Field::new("params", Holds::Bindings).optional();
 const INITIAL: Field = Field::new("initial", Holds::Bindings).optional();
@@ -543,6 +349,7 @@ catalog! {
             matrix("rows"),
             count("outputs", 1.0, 1e8).optional(),
             matrix("targets").optional(),
+            Field::new("headings", Holds::Label).optional(),
             Field::new("classes", Holds::Flag).optional(),
             share("test").or(0.2),
         ],
