@@ -31,7 +31,7 @@ impl Bundled {
     );
 
     /// The files for [`Claims`](crate::Claims).
-    pub const COMPARISONS: &[Self] = bundled!("models": "analogy";);
+    pub(crate) const COMPARISONS: &[Self] = bundled!("models": "analogy";);
 
     /// The model or comparison of that name, with or without `.ron`.
     pub fn find(name: &str) -> Result<Self> {

@@ -53,6 +53,6 @@ pub use store::{
 };
 pub use study::{
     Applied, Bifurcations, Claims, Compare, Comparison, DataOptions, Evidence, Finding, Fit, FitTo, Fitted,
-    Group, Interrupt, Job, Measured, Output, Progress, Run, RunOptions, Slurm, Stability, Stepping, Study,
-    Subject, Summary, Sweep, Swept, Tested, Verdict, merge, plot_phase_plane,
+    Group, Interrupt, Measured, Output, Progress, Run, RunOptions, Stability, Stepping, Study, Subject,
+    Summary, Sweep, Swept, Tested, Verdict, merge, plot_phase_plane,
 };

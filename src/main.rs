@@ -5,10 +5,6 @@
 #[link(name = "gcc_eh", kind = "static", modifiers = "-bundle")]
 unsafe extern "C" {}
 
-/// Building the model of each point of a sweep is mostly small allocations.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 fn main() -> std::process::ExitCode {
     let program = std::env::current_exe().map_or("astable".into(), Into::into);
     astable::cli::main(vec![program], std::env::args_os().skip(1).collect()).into()

@@ -119,8 +119,7 @@ impl Model {
 
     fn changed(&self, py: Python, values: Vec<(String, String)>, duration: Option<&str>) -> PyResult<Self> {
         let mut model = self.0.clone();
-        raise(py, values.iter().try_for_each(|(name, value)| model.set(name, value)))?;
-        raise(py, duration.map_or(Ok(()), |duration| model.set_duration(duration)))?;
+        raise(py, model.set_all(&values, duration))?;
         Ok(Self(model))
     }
 

@@ -18,7 +18,13 @@ fn describe(Applied { answer, .. }: &Applied) -> String {
     let table = |tensor: &Tensor| {
         let rows = tensor.values.chunks(tensor.values.len() / tensor.shape()[0]);
         let heading = format!("{} of {} rows", tensor.name, rows.len());
-        let cells = |row: &[f64]| row.iter().take(MOST_COLUMNS).map(|value| quantity(*value, "")).collect();
+        let name = |value: f64| {
+            let (names, (_, _, classes)) =
+                (answer.text("class_names")?, answer.tensor("outputs")?.axes.last()?);
+            names.split(',').nth(classes.iter().position(|class| *class == value)?).map(String::from)
+        };
+        let cell = |value: &f64| name(*value).unwrap_or_else(|| quantity(*value, ""));
+        let cells = |row: &[f64]| row.iter().take(MOST_COLUMNS).map(cell).collect();
         show::columns(&heading, &rows.take(MOST_ROWS).map(cells).collect::<Vec<_>>())
     };
     answer.tensors.first().map(table).unwrap_or_default()
@@ -37,6 +43,9 @@ impl Answer for Applied {
         for tensor in self.answer.tensors.iter().filter(|tensor| tensor.name != "image") {
             object[&tensor.name] =
                 if tensor.axes.len() > 1 { tensor.rows().collect() } else { tensor.values[..].into() };
+        }
+        if let Some(names) = self.answer.text("class_names") {
+            object["class_names"] = names.split(',').collect();
         }
         object
     }

@@ -1,7 +1,8 @@
 use serde_json::{Value, json};
 
 use super::{Answer, Written, show};
-use crate::{Field, Job, Outcome, Swept, quantity};
+use crate::study::Job;
+use crate::{Field, GridLayout, Outcome, Swept, quantity};
 
 /// A longer table shows evenly spaced points.
 const MOST_ROWS: usize = 24;
@@ -51,9 +52,8 @@ impl Swept {
             .map(|(column, _)| column.name.clone())
             .chain(shown.iter().map(|field| name(&layout.fields[*field])));
         let row = |point: usize| {
-            let places = layout.coordinates(point).map(|(column, value)| match &*column.name {
-                "direction" => if value > 0.0 { "up" } else { "down" }.into(),
-                _ => quantity(value, &column.unit),
+            let places = layout.coordinates(point).map(|(column, value)| {
+                GridLayout::way(column, value).map_or_else(|| quantity(value, &column.unit), String::from)
             });
             let cell = |place: &usize| match (&layout.fields[*place], values[*place][point]) {
                 _ if values[values.len() - 2][point] > 0.0 => "failed".into(),
@@ -65,8 +65,7 @@ impl Swept {
             places.chain(shown.iter().map(cell)).collect()
         };
         // Both directions of a value stay together.
-        let ways =
-            if layout.axes.last().is_some_and(|(column, _)| column.name == "direction") { 2 } else { 1 };
+        let ways = 1 + usize::from(layout.goes_both_ways());
         let count = all.min(MOST_ROWS) / ways;
         let chosen = (0..count).flat_map(|row| {
             (0..ways).map(move |way| ways * (row * (all / ways - 1) / (count - 1).max(1)) + way)

@@ -14,5 +14,6 @@ mod tests;
 mod topology;
 
 pub(crate) use assembly::Assembly;
+pub(crate) use devices::thermal_voltage;
 pub(crate) use interface::FinalState;
 pub(crate) use topology::Topology;

@@ -118,8 +118,7 @@ fn assignment(text: &str) -> Result<(String, String), &'static str> {
 impl ModelArguments {
     fn load(&self) -> Result<Model, Error> {
         let mut model = Model::load(&self.file)?;
-        self.set.iter().try_for_each(|(name, value)| model.set(name, value))?;
-        self.duration.iter().try_for_each(|duration| model.set_duration(duration))?;
+        model.set_all(&self.set, self.duration.as_deref())?;
         Ok(model)
     }
 }

@@ -2,7 +2,8 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use super::StudyArguments;
-use crate::{Answer, Error, Shard, Slurm, Sweep};
+use crate::study::Slurm;
+use crate::{Answer, Error, Shard, Sweep};
 
 #[derive(clap::Args)]
 pub struct Arguments {

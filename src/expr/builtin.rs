@@ -196,7 +196,7 @@ pub(super) fn call(graph: &mut Graph, name: &str, arguments: &[Typed]) -> Result
         }
         ("pow", [base, exponent]) => return binary(graph, Operator::Power, *base, *exponent),
         ("celsius", [degrees]) => {
-            let term = graph.add(degrees.term, constant(273.15));
+            let term = graph.add(degrees.term, constant(super::ZERO_CELSIUS));
             return Ok(Typed { term, dimension: Dimension::Written(Unit::KELVIN) });
         }
         ("table", [x, points @ ..]) if points.len() % 2 == 0 && !points.is_empty() => {

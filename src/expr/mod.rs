@@ -31,7 +31,7 @@ pub(crate) use rewrite::Excerpt;
 pub(crate) use statement::{Action, Statement, Statements, is_name};
 pub(crate) use syntax::{Expr, ExprKind, Function, Number, Operator};
 pub use unit::quantity;
-pub(crate) use unit::{Unit, engineering};
+pub(crate) use unit::{Unit, ZERO_CELSIUS, engineering, takes_prefix};
 
 /// The value in SI of a setting such as `5 ms`, which must not be in another unit than the one expected.
 pub(crate) fn read_quantity(what: &str, text: &str, expected: Option<Unit>) -> crate::error::Result<f64> {

@@ -2,6 +2,9 @@
 
 use std::fmt;
 
+/// In kelvin.
+pub(crate) const ZERO_CELSIUS: f64 = 273.15;
+
 /// Twice the powers of metre, kilogram, second, ampere and kelvin. White noise has half a power of time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Unit([i8; 5]);
@@ -54,6 +57,11 @@ impl Unit {
     /// The single symbol of this unit, if it has one.
     pub fn symbol(self) -> Option<&'static str> {
         SYMBOLS.iter().find(|(_, unit)| *unit == self).map(|(symbol, _)| *symbol)
+    }
+
+    /// That `what` is in another unit than this one, as a sentence.
+    pub fn misfit(self, what: &str, found: Self) -> String {
+        format!("{what} must be {}, but this is {}", self.describe(), found.describe())
     }
 
     /// The unit in words that fit into an error message.
@@ -190,18 +198,23 @@ pub(crate) fn engineering(value: f64, significant: Option<usize>) -> (String, &'
 /// ```
 /// assert_eq!(astable::quantity(2.2e-5, "F"), "22 µF");
 /// assert_eq!(astable::quantity(0.25, ""), "0.25");
+/// assert_eq!(astable::quantity(1e-12, "m^2"), "1e-12 m^2");
 /// ```
 pub fn quantity(value: f64, unit: &str) -> String {
-    if let "deg" | "octave" = unit {
-        return format!("{} {unit}", quantity(value, ""));
+    if takes_prefix(unit) {
+        let (digits, prefix) = engineering(value, Some(6));
+        return format!("{digits} {}{unit}", prefix.replace('u', "µ"));
     }
-    let (digits, prefix) = engineering(value, Some(6));
-    if unit.is_empty() {
-        let rounded: f64 = format!("{value:.5e}").parse().expect("the formatter writes a number");
-        let is_ordinary = value == 0.0 || (1e-4..1e6).contains(&value.abs());
-        return if is_ordinary { rounded.to_string() } else { format!("{rounded:e}") };
-    }
-    format!("{digits} {}{unit}", prefix.replace('u', "µ"))
+    let rounded: f64 = format!("{value:.5e}").parse().expect("the formatter writes a number");
+    let is_ordinary = value == 0.0 || (1e-4..1e6).contains(&value.abs());
+    let number = if is_ordinary { rounded.to_string() } else { format!("{rounded:e}") };
+    format!("{number} {unit}").trim_end().into()
+}
+
+/// Whether a prefix before a unit multiplies all of it, as it does not in `m^2`.
+pub(crate) fn takes_prefix(unit: &str) -> bool {
+    let first = unit.split(['/', '·']).next().unwrap_or_default();
+    matches!(first, "V" | "A" | "s" | "Hz" | "Ω" | "F" | "H" | "W" | "S" | "C" | "J" | "m" | "B")
 }
 
 #[cfg(test)]

@@ -20,12 +20,7 @@ pub(super) fn quantity(
         *free
     });
     match expected.zip(unit) {
-        Some((expected, found)) if expected != found => Err(format!(
-            "{} must be {}, but this is {}",
-            column.describe(),
-            expected.describe(),
-            found.describe()
-        )),
+        Some((expected, found)) if expected != found => Err(expected.misfit(&column.describe(), found)),
         _ => Ok(value),
     }
 }

@@ -30,7 +30,7 @@ pub(crate) use fits::with_fits;
 pub(crate) use likeness::{Likeness, Trace, distances};
 pub(crate) use moment::{Direction, Find, Interval, Moment, Nth, When};
 pub use outcome::{Outcome, Reading, Series};
-pub(crate) use regime::REGIMES;
+pub(crate) use regime::{REGIMES, regime_code};
 pub(crate) use reports::{Phase, Reports};
 pub(crate) use samples::Samples;
 pub(crate) use statistic::{Statistic, StatisticKind};

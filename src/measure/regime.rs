@@ -16,6 +16,11 @@ pub(super) enum Regime {
 /// In the order of [`Regime`].
 pub(crate) const REGIMES: [&str; 4] = ["alternation", "fusion", "winner_take_all", "in_phase"];
 
+/// The number that stands for a regime in a sweep or a relation.
+pub(crate) fn regime_code(name: &str) -> Option<f64> {
+    REGIMES.iter().position(|known| *known == name).map(|code| code as f64)
+}
+
 impl Regime {
     pub fn name(self) -> &'static str {
         REGIMES[self as usize]
@@ -113,7 +118,9 @@ impl Evidence<'_> {
         let mut doubt = None;
         if self.is_switching(level && motions[DIFFERENCE] == Motion::Still) {
             let difference = &half[DIFFERENCE];
-            if motions[DIFFERENCE] == Motion::Steady && self.is_noise(difference) {
+            // With blanks between the turns, the difference crowds round zero too.
+            let are_turns = half[0].has_two_levels() && half[1].has_two_levels();
+            if motions[DIFFERENCE] == Motion::Steady && self.is_noise(difference) && !are_turns {
                 let apart = difference.mean().abs() > self.same_level.max(difference.deviation());
                 return Ok(if apart { Regime::WinnerTakeAll } else { Regime::Fusion });
             }

@@ -42,15 +42,23 @@ impl Summary {
         self.variance().sqrt()
     }
 
-    /// Whether the values crowd round one level with long tails, as noise does. Kurtosis less squared skew
-    /// is 1 for any two levels, 1.5 for a sine, 1.8 for a triangle and 3 for a normal distribution.
-    pub fn is_bell_shaped(&self) -> bool {
+    /// Kurtosis less squared skew: 1 for any two levels, 1.5 for a sine, 1.8 for a triangle and 3 for a normal distribution.
+    fn shape(&self) -> f64 {
         let [_, mean, second, third, fourth] = self.powers.map(|power| power / self.powers[0]);
         let variance = self.variance();
         let central_third = third - 3.0 * mean * second + 2.0 * mean.powi(3);
         let central_fourth = fourth - 4.0 * mean * third + 6.0 * mean * mean * second - 3.0 * mean.powi(4);
-        let shape = central_fourth / variance.powi(2) - central_third.powi(2) / variance.powi(3);
-        shape > 2.2 && self.range.swing() > 4.0 * self.deviation()
+        central_fourth / variance.powi(2) - central_third.powi(2) / variance.powi(3)
+    }
+
+    /// Whether the values crowd round one level with long tails, as noise does.
+    pub fn is_bell_shaped(&self) -> bool {
+        self.shape() > 2.2 && self.range.swing() > 4.0 * self.deviation()
+    }
+
+    /// Whether they are mostly either high or low.
+    pub fn has_two_levels(&self) -> bool {
+        self.shape() < 1.6
     }
 }
 

@@ -4,6 +4,7 @@ pub(crate) mod catalog;
 mod flatten;
 mod inputs;
 pub(crate) mod library;
+mod measures;
 pub(crate) mod netlist;
 pub(crate) mod network;
 mod resolve;

@@ -117,8 +117,7 @@ impl Flattener<'_> {
     fn checked(&mut self, expr: &Expr, field: &str, unit: Option<Unit>, range: Range) -> Lowered {
         let value = self.lower(expr)?;
         if let Some((expected, found)) = unit.and_then(|unit| Some((unit, value.dimension.clash(unit)?))) {
-            let message =
-                format!("`{field}` must be {}, but this is {}", expected.describe(), found.describe());
+            let message = expected.misfit(&format!("`{field}`"), found);
             let help = match expr.literal().zip(expected.symbol()) {
                 Some((number, symbol)) => format!("did you mean `{}`?", quantity(number, symbol)),
                 None => "check the units of the parameters in it".into(),

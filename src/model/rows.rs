@@ -15,11 +15,20 @@ pub(crate) struct Rows {
     pub span: Span,
     /// Of a matrix that had a header, in lower case and without punctuation.
     pub headings: Vec<String>,
+    /// If its last column holds words: the word for 0, for 1 and so on.
+    pub words: Vec<String>,
 }
 
 impl Rows {
     pub fn empty(width: usize) -> Self {
-        Self { width, numbers: Vec::new(), unit: None, span: Span::NONE, headings: Vec::new() }
+        Self {
+            width,
+            numbers: Vec::new(),
+            unit: None,
+            span: Span::NONE,
+            headings: Vec::new(),
+            words: Vec::new(),
+        }
     }
 
     pub fn iter(&self) -> std::slice::ChunksExact<'_, f64> {

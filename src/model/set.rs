@@ -146,6 +146,10 @@ impl Model {
                 .ok_or_else(|| no_field(parts().flat_map(|(_, item)| numeric_fields(item)).collect()));
         }
         if owner == "run" {
+            if self.analyses.iter().all(|analysis| analysis.kind() != Kind::Transient) {
+                return Err(Mistake::new(name.span, "the model has no transient to set this in")
+                    .help("`--duration` adds one"));
+            }
             let transient = Item::new(Kind::Transient, name.span);
             return find(&transient)
                 .map(Target::Run)
@@ -361,12 +365,7 @@ impl Model {
         }
         match (self.unit_of(&target), value.literal_unit(), value.literal()) {
             (Some(expected), Some(found), _) if expected != found => {
-                let message = format!(
-                    "`{}` must be {}, but this is {}",
-                    name.text,
-                    expected.describe(),
-                    found.describe()
-                );
+                let message = expected.misfit(&format!("`{}`", name.text), found);
                 return Err(Mistake::new(value.span, message));
             }
             (Some(unit), None, Some(number)) if unit != Unit::METRE && unit.symbol().is_some() => {
@@ -379,35 +378,5 @@ impl Model {
         self.assign(&target, value);
         self.stop_varying(&target);
         Ok(())
-    }
-}
-
-impl Model {
-    /// Adds a measure of one signal. If it can, it skips what the first measure does that skips any, or else half the run.
-    pub(crate) fn add_measure(
-        &mut self,
-        kind: Kind,
-        name: &str,
-        signal: &str,
-    ) -> crate::error::Result<&mut Item> {
-        let offset = self.sources.add("signal", signal.into());
-        let signal =
-            expr::parse(signal, offset, &mut Native).map_err(|mistake| self.sources.reject(vec![mistake]))?;
-        let (span, mut item) = (signal.span, Item::new(kind, signal.span));
-        item.set("signal", Value::Expr(signal));
-        let measures = self.measures.iter().map(|(_, measure)| measure);
-        let skip = measures.chain(&self.analyses).flat_map(Item::fields).find_map(|(field, value)| {
-            match (field.name, value) {
-                ("skip", Value::Expr(skip)) => Some(skip.clone()),
-                ("duration", Value::Expr(duration)) => {
-                    Some(Expr::binary(expr::Operator::Divide, duration.clone(), Expr::number(2.0, span)))
-                }
-                _ => None,
-            }
-        });
-        if let Some(skip) = skip.filter(|_| item.schema.index("skip").is_some()) {
-            item.set("skip", Value::Expr(skip));
-        }
-        Ok(&mut self.measures.push_mut((Name::new(name, span), item)).1)
     }
 }

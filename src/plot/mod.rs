@@ -2,7 +2,7 @@
 //!
 //! `describe` turns a result into a `Figure` of data and labels, `arrange` lays that out as a `Scene` of shapes,
 //! and `svg` and `png` each render a scene. `choose` picks what to describe, and `curves`, `arrays`, `raster`,
-//! `rivalry`, `histogram`, `sweep`, `diagram`, `phase`, `learning`, `hinton`, `curvature` and `comparison` each describe one kind of thing.
+//! `rivalry`, `histogram`, `sweep`, `kept`, `diagram`, `phase`, `learning`, `hinton`, `curvature` and `comparison` each describe one kind of thing.
 //! `report` sets figures and tables into a web page.
 
 mod arrange;
@@ -17,6 +17,7 @@ mod figure;
 mod font;
 mod hinton;
 mod histogram;
+mod kept;
 mod learning;
 mod page;
 mod phase;
@@ -82,6 +83,17 @@ impl Format {
 /// `signals` may also name arrays and populations. With none it draws spikes, arrays, histograms of measures, and
 /// the signals that the measures name or else the first eight. For a sweep they name fields, such as
 /// `dominance.cv`, or kept signals. For a training they name parts of its figure, such as `weights`.
+///
+/// ```
+/// use astable::{Model, ResultFile, RunOptions};
+///
+/// # let folder = tempfile::tempdir().unwrap();
+/// let [result, figure] = ["astable.h5", "astable.png"].map(|name| folder.path().join(name));
+/// Model::bundled("astable")?.run(&RunOptions::storing(&result))?;
+/// astable::plot(&ResultFile::open(result)?, &figure, &["v(a)".into()])?;
+/// assert!(figure.exists());
+/// # Ok::<(), astable::Error>(())
+/// ```
 pub fn plot(result: &ResultFile, path: &Path, signals: &[String]) -> Result<Vec<PathBuf>> {
     draw(result, path, || describe::describe(result, signals))
 }

@@ -1,6 +1,7 @@
 //! The range, ticks and caption of an axis.
 
 use super::figure::{Axis, Extent, Spacing};
+use crate::expr::takes_prefix;
 
 const PREFIXES: [&str; 11] = ["a", "f", "p", "n", "µ", "m", "", "k", "M", "G", "T"];
 /// A range narrower than this share of its size is rounding error on a constant.
@@ -52,10 +53,6 @@ impl Scale {
     pub fn labels(&self) -> impl Iterator<Item = &str> {
         self.ticks.iter().filter_map(|(_, label)| label.as_deref())
     }
-}
-
-fn takes_prefix(unit: &str) -> bool {
-    matches!(unit, "V" | "A" | "s" | "Hz" | "Ω" | "Ohm" | "F" | "H" | "W" | "S" | "C" | "J" | "m")
 }
 
 fn prefix(exponent: i32) -> Option<&'static str> {

@@ -2,20 +2,20 @@
 
 use std::ops::Range;
 
-use super::choose::{self, Choice};
+use super::choose::{self};
 use super::figure::{
     Axis, Colour, ColourBar, Extent, Figure, Image, Legend, Line, Panel, Shade, Spacing, Stack, Style,
 };
 use super::learning::profile_caption;
 use super::scale::with_prefix;
 use super::thin::{Columns, Thinner};
-use crate::error::{Mistake, Result, Span};
-use crate::store::{Field, Grid, GridLayout, ResultFile, TableKind};
+use crate::error::Result;
+use crate::measure::regime_code;
+use crate::store::{Field, Grid, GridLayout, ResultFile};
 
 const MOST_PANELS: usize = 6;
 /// With no more values than this, a second parameter gives a line for each instead of a map.
 const MOST_LINES: usize = 6;
-const MOST_KEPT: usize = 12;
 /// With no more points than this, each is marked.
 const FEW_POINTS: usize = 60;
 const UNTOLD: Colour = Colour::hex(0xbbbbbb);
@@ -113,7 +113,7 @@ pub(super) fn describe(
         figure.stacks.splice(..0, sweep.profiles()?);
     }
     if asked.is_empty() || !signals.is_empty() {
-        kept(result, grid, &signals, figure)?;
+        super::kept::describe(result, grid, &signals, figure)?;
     }
     Ok(())
 }
@@ -123,7 +123,7 @@ impl<'a> Sweep<'a> {
         let layout = grid.layout();
         let mut shown: Vec<Dimension> =
             (0..layout.axes.len()).map(|place| Dimension::new(layout, place)).collect();
-        let directions = match shown.pop_if(|last| last.axis.label == "direction") {
+        let directions = match shown.pop_if(|_| layout.goes_both_ways()) {
             Some(_) => vec![("up", 0), ("down", 1)],
             None => vec![("", 0)],
         };
@@ -174,7 +174,7 @@ impl<'a> Sweep<'a> {
             values
                 .iter_mut()
                 .zip(regimes)
-                .filter(|(_, code)| *code == 0.0)
+                .filter(|(_, code)| Some(*code) == regime_code("alternation"))
                 .for_each(|(value, _)| *value = f64::NAN);
         }
         Ok(values)
@@ -419,65 +419,4 @@ fn curve(
         },
         Line { style: Style::Dots, ..Line::solid(String::new(), colour, dots) },
     ]
-}
-
-/// Some of the points whose traces were kept, laid over one another, signal by signal.
-fn kept(result: &ResultFile, grid: &Grid, asked: &[&String], figure: &mut Figure) -> Result<()> {
-    let (layout, mut stacks) = (grid.layout(), Vec::<(String, Stack)>::new());
-    let count = layout.points().min(MOST_KEPT);
-    let mut known: Vec<String> = layout.fields.iter().map(|field| field.column.name.clone()).collect();
-    for number in 0..count {
-        let share = number as f64 / (count - 1).max(1) as f64;
-        let point = (share * (layout.points() - 1) as f64).round() as usize;
-        let places = layout
-            .coordinates(point)
-            .map(|(column, value)| format!("{} = {}", column.name, with_prefix(value, &column.unit)));
-        let label = places.collect::<Vec<_>>().join(", ");
-        let kept = result.point(point)?;
-        for table in kept.tables().iter().filter(|table| table.rows() > 1 && table.layout().outer.is_none()) {
-            let names = table.layout().signals.iter().map(|column| &column.name);
-            known.extend(names.clone().cloned());
-            // The last nodes of a deck are more often its outputs than the first.
-            let wanted: Vec<&String> =
-                if asked.is_empty() { names.rev().take(2).rev().collect() } else { asked.to_vec() };
-            for (name, signal) in wanted.into_iter().filter_map(|name| Some((name, table.place(name)?))) {
-                let (choice, kind) =
-                    (Choice { table, signals: vec![signal], arrays: Vec::new() }, table.layout().kind);
-                let mut stack = if kind == TableKind::AcSweep {
-                    choice.bode()?
-                } else {
-                    choice.curves(0..table.rows())?
-                };
-                for line in stack.panels.iter_mut().flat_map(Panel::lines_mut).flatten() {
-                    (line.label, line.colour) = (label.clone(), Colour::ordered(share));
-                }
-                let heading = format!("{}: {name}", kind.title());
-                match stacks.iter_mut().find(|(known, _)| *known == heading) {
-                    Some((_, first)) => {
-                        first.panels.iter_mut().zip(&mut stack.panels).for_each(|(all, one)| {
-                            all.lines_mut()
-                                .zip(one.lines_mut())
-                                .into_iter()
-                                .for_each(|(all, one)| all.append(one));
-                        })
-                    }
-                    None => stacks.push((heading, stack)),
-                }
-            }
-        }
-    }
-    if let Some(name) = asked.iter().find(|name| !known.contains(name)) {
-        known.sort();
-        known.dedup();
-        return Err(Mistake::new(Span::NONE, format!("the sweep has no field or signal `{name}`"))
-            .suggest(name, known.iter().map(String::as_str))
-            .into());
-    }
-    if !stacks.is_empty() && count < layout.points() {
-        figure.remark(format!("Showing the traces of {count} of {} points.", layout.points()));
-    }
-    figure
-        .stacks
-        .extend(stacks.into_iter().map(|(heading, stack)| Stack { heading: Some(heading), ..stack }));
-    Ok(())
 }

@@ -39,7 +39,7 @@ impl Array {
     }
 
     /// The name and unit of one neuron's values, such as `cortex[3].v`.
-    pub fn neuron_column(&self, neuron: usize) -> Column {
+    pub(crate) fn neuron_column(&self, neuron: usize) -> Column {
         let (_, variable) = self.owner_and_variable();
         Column::new(format!("{}[{neuron}]{variable}", self.population()), &self.column.unit)
     }

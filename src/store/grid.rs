@@ -45,6 +45,18 @@ pub struct GridLayout {
 }
 
 impl GridLayout {
+    /// The name of the axis that is 1 on the way up and -1 on the way down.
+    pub(crate) const DIRECTION: &str = "direction";
+
+    pub(crate) fn goes_both_ways(&self) -> bool {
+        self.axes.last().is_some_and(|(column, _)| column.name == Self::DIRECTION)
+    }
+
+    /// `up` or `down`, if this is the axis of directions.
+    pub(crate) fn way(axis: &Column, value: f64) -> Option<&'static str> {
+        (axis.name == Self::DIRECTION).then_some(if value > 0.0 { "up" } else { "down" })
+    }
+
     /// The length of each axis.
     pub fn shape(&self) -> Vec<usize> {
         self.axes.iter().map(|(_, values)| values.len()).collect()
@@ -61,12 +73,12 @@ impl GridLayout {
     }
 
     /// A point's value on each axis.
-    pub fn coordinates(&self, point: usize) -> impl Iterator<Item = (&Column, f64)> {
+    pub(crate) fn coordinates(&self, point: usize) -> impl Iterator<Item = (&Column, f64)> {
         self.axes.iter().zip(self.indices(point)).map(|((column, values), index)| (column, values[index]))
     }
 
     /// The places of the fields that say the most, for a table or a figure.
-    pub fn headline(&self) -> Vec<usize> {
+    pub(crate) fn headline(&self) -> Vec<usize> {
         let has =
             |measure: &str, field: &str| self.fields.iter().any(|other| other.parts() == (measure, field));
         let is_telling = |place: &usize| match self.fields[*place].parts() {

@@ -56,7 +56,7 @@ impl ResultFile {
     }
 
     /// Whether a path has the extension of a result file.
-    pub fn is_named_like_one(path: impl AsRef<Path>) -> bool {
+    pub(crate) fn is_named_like_one(path: impl AsRef<Path>) -> bool {
         matches!(super::extension(path.as_ref()).as_str(), "h5" | "hdf5")
     }
 
@@ -218,7 +218,7 @@ impl ResultFile {
     }
 
     /// The version of astable that made it.
-    pub fn tool_version(&self) -> &str {
+    pub(crate) fn tool_version(&self) -> &str {
         &self.root.tool_version
     }
 

@@ -68,13 +68,22 @@ fn answer_table(network: &Network, task: &Task, input: &Path, names: &[&str]) ->
     let rows = table::read(input, &[], None).map_err(Error::input)?;
     let columns = columns_of(&rows, task, names)
         .map_err(|problem| Error::input(format!("{} {problem}", input.display())))?;
+    if let Some(word) = rows.words.first().filter(|_| columns.contains(&(rows.width - 1))) {
+        return Err(Error::input(format!(
+            "in the last column of {}, `{word}` is not a number",
+            input.display()
+        )));
+    }
     let count = rows.iter().len();
     let answers = network.answer(&Matrix::from_fn(columns.len(), count, |input, row| {
-        rows.numbers[row * rows.width + columns[input]] as f32
+        task.scale(input).apply(rows.numbers[row * rows.width + columns[input]])
     }));
     let outputs =
         Tensor::new("outputs", (0..count).flat_map(|row| answers.values(row))).counting("row", count);
-    let outcome = Outcome::new("outputs");
+    let mut outcome = Outcome::new("outputs");
+    if !task.class_names().is_empty() {
+        outcome = outcome.with_text("class_names", &task.class_names().join(","));
+    }
     Ok(match task.classes() {
         Some(classes) => outcome
             .with_tensor(

@@ -53,6 +53,15 @@ impl Model {
 
     /// Reads the text of a file with that extension: `ron`, `cir` or `ode`. Any files that it names are looked for in the
     /// current folder.
+    ///
+    /// ```
+    /// let deck = astable::Model::from_text("divider\nv1 a 0 6\nr1 a b 1k\nr2 b 0 2k\n.op", "cir")?;
+    /// # let folder = tempfile::tempdir().unwrap();
+    /// let again = astable::Model::load(deck.save(folder.path().join("divider.ron"))?)?;
+    /// let (signal, value) = &again.run(&Default::default())?.operating_point[1];
+    /// assert!(signal.name == "v(b)" && (value - 4.0).abs() < 1e-9);
+    /// # Ok::<(), astable::Error>(())
+    /// ```
     pub fn from_text(text: &str, extension: &str) -> Result<Self> {
         let unknown = || Error::input(format!("a model's format is ron, cir or ode, and not `{extension}`"));
         let format = Format::named(extension).ok_or_else(unknown)?;
@@ -70,18 +79,13 @@ impl Model {
     }
 
     /// Whether a path has the extension of a model file.
-    pub fn is_named_like_one(path: impl AsRef<Path>) -> bool {
+    pub(crate) fn is_named_like_one(path: impl AsRef<Path>) -> bool {
         Format::of(path.as_ref()).is_some()
     }
 
     /// The title.
     pub fn title(&self) -> &str {
         &self.title
-    }
-
-    /// The files that it was read from.
-    pub fn files(&self) -> &[PathBuf] {
-        &self.files
     }
 
     /// Overrides a parameter (`rf`), an element's value (`r1`) or a field (`em.bf`) with a quantity or an expression.
@@ -92,6 +96,13 @@ impl Model {
     /// Sets the duration of every transient, adding one if there is none.
     pub fn set_duration(&mut self, duration: &str) -> Result<()> {
         self.override_duration(duration).map_err(|mistake| self.sources.reject(vec![mistake]))
+    }
+
+    /// Makes several settings. A duration comes first, so that it can add a transient, and prevails over them.
+    pub fn set_all(&mut self, settings: &[(String, String)], duration: Option<&str>) -> Result<()> {
+        duration.map_or(Ok(()), |duration| self.set_duration(duration))?;
+        settings.iter().try_for_each(|(name, value)| self.set(name, value))?;
+        duration.map_or(Ok(()), |duration| self.set_duration(duration))
     }
 
     /// Checks the model and writes it in the format of the path's extension, never over a file that it came from.

@@ -40,7 +40,7 @@ fn fetch(weights: &str, folder: &Path) -> Result<(Recipe, Network, Vec<PathBuf>)
     }
     let (model, mistakes) = match path.extension() {
         Some(_) => Format::Ron.read(&path)?,
-        None => Format::Ron.parse(&path, crate::Bundled::find(weights)?.text)?,
+        None => Format::Ron.parse(&path, crate::bundled::Bundled::find(weights)?.text)?,
     };
     let untrainable = || Error::read(&path, "it has no `train` section");
     model.training.as_ref().ok_or_else(untrainable)?;

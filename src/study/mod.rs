@@ -38,4 +38,5 @@ pub use fit::{Fit, FitTo, Fitted};
 pub use phase::plot_phase_plane;
 pub use run::{Interrupt, Output, Progress, Run, RunOptions, Study};
 pub use subject::{DataOptions, Group, Measured, Subject};
-pub use sweep::{Job, Slurm, Sweep, Swept, merge};
+pub(crate) use sweep::{Job, Slurm};
+pub use sweep::{Sweep, Swept, merge};

@@ -115,10 +115,7 @@ impl Axis {
             if let (Entry::Value(value, span), Some(unit)) = (sweep.entry(field), unit)
                 && let Some(found) = value.dimension.clash(unit)
             {
-                return Err(Mistake::new(
-                    *span,
-                    format!("`{field}` must be {}, but this is {}", unit.describe(), found.describe()),
-                ));
+                return Err(Mistake::new(*span, unit.misfit(&format!("`{field}`"), found)));
             }
         }
         let (from, span) = (sweep.number("from"), sweep.number("to") - sweep.number("from"));

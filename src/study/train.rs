@@ -6,6 +6,7 @@ use super::run::{Run, RunOptions};
 use super::session::Session;
 use crate::error::{Breakdown, Error, Result};
 use crate::learn::{self, Halt, Layer, Recipe, Trainer};
+use crate::measure::Tensor;
 use crate::model::Model;
 use crate::store::Section;
 
@@ -42,13 +43,19 @@ pub(super) fn run(session: &mut Session, recipe: &Recipe) -> Result<()> {
             "the network answers no better than a constant would; try more `presentations` or another `rate`";
         session.findings.notes.push(note.into());
     }
-    session.findings.notes.extend(recipe.task.caveat());
+    session.findings.notes.extend(recipe.task.notes());
     session.findings.outcomes = found.measures.into_iter().map(Some).collect();
     (session.synapses, session.statistics.steps) = (recipe.weight_count() as u64, trainer.presented as u64);
     if let Some(writer) = &mut session.writer {
         let mut layers: Vec<_> = trainer.network.layers.iter().map(Layer::outcome).collect();
         if !recipe.task.headings().is_empty() {
             layers[0] = layers[0].clone().with_text("inputs", &recipe.task.headings().join(","));
+        }
+        if recipe.task.rescaled() > 0 {
+            let scales = || (0..recipe.task.inputs()).map(|input| recipe.task.scale(input));
+            let centres = Tensor::new("input_centre", scales().map(|scale| scale.centre));
+            let tensors = [centres, Tensor::new("input_gain", scales().map(|scale| scale.gain))];
+            layers[0].tensors.extend(tensors.map(|tensor| tensor.counting("column", recipe.task.inputs())));
         }
         writer.write_outcomes(Section::Weights, &layers)?;
         writer.write_outcomes(Section::Probes, &found.probes)?;

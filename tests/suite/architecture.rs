@@ -22,6 +22,14 @@ fn modules_import_only_from_those_listed_above_them() {
         if !["lib", "main"].contains(&name) {
             let place = listed.iter().position(|known| *known == name).expect(name);
             let text = source(&path);
+            // The root's names could stand for any module.
+            let is_of_root =
+                |rest: &str| rest.starts_with(|first: char| first == '{' || first.is_uppercase());
+            let uses_root = text
+                .lines()
+                .filter(|line| !line.contains("//"))
+                .any(|line| line.split("crate::").skip(1).any(is_of_root));
+            assert!(!uses_root || ["answer", "cli"].contains(&name), "{name} imports from the root");
             for later in &listed[place + 1..] {
                 assert!(!text.contains(&format!("crate::{later}::")), "{name} imports from {later}");
             }

@@ -139,3 +139,31 @@ fn a_trained_network_knows_its_columns_and_spares_its_table() {
     folder.write("new.csv", "b,c\n0,1\n");
     assert!(folder.call("apply first.h5 new.csv", 2).contains("no column `a`"));
 }
+
+#[test]
+fn a_spreadsheet_with_units_and_classes_in_words_trains_as_it_is() {
+    let folder = Folder::new();
+    let row = |row: usize| {
+        format!("{},{},{}\n", 40 + row % 7, 3000 + 20 * row, if row < 50 { "Adelie" } else { "Gentoo" })
+    };
+    folder
+        .write("birds.csv", format!("bill (mm),mass (g),species\n{}", (0..100).map(row).collect::<String>()));
+    let model = r#"Model(train: (task: Examples(rows: "birds.csv"), layers: [(unit: "logistic")], rule: Adam(rate: 0.1), presentations: 20000))"#;
+    folder.write("birds.ron", model);
+    assert!(folder.json("train birds.ron")["measures"]["test"]["accuracy"].as_f64() >= Some(0.9));
+    folder.write("new.csv", "mass (g),bill (mm)\n4800,42\n3100,42\n");
+    assert!(folder.call("apply birds.h5 new.csv", 0).contains("gentoo\n  adelie"));
+    folder.write(
+        "birds.ron",
+        model.replace(r#"(unit: "logistic")"#, r#"(unit: "logistic", weights: "birds.csv")"#),
+    );
+    assert!(folder.call("train birds.ron", 2).contains("`adelie` is not a number"));
+}
+
+#[test]
+fn a_setting_of_the_run_needs_a_transient() {
+    let folder = Folder::new();
+    folder.write("still.cir", "title\nv1 a 0 1\nr1 a 0 1\n.op\n");
+    assert!(folder.call("run still.cir --set run.tolerance=1e-5", 2).contains("no transient"));
+    folder.call("run still.cir --set run.tolerance=1e-5 --duration 1", 0);
+}

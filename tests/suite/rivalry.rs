@@ -134,3 +134,19 @@ fn stability_changes_at_the_hopf_point() {
     };
     assert_near(frequency, 58.13, 1e-3);
 }
+
+#[test]
+fn turns_with_blanks_between_them_are_no_fusion() {
+    let side = |own: &str, other: &str| {
+        format!(
+            "10 ms * d{own}/dt = 1 / (1 + exp(2 - 10 * (light - 1.1 * {other} - 0.5 * tired_{own}))) - {own}; 1 s * dtired_{own}/dt = {own} - tired_{own}"
+        )
+    };
+    let model = crate::common::ron(&format!(
+        r#"Model(inputs: {{ "light": OnOff(level: 1.5, on: "5 s", off: "5 s") }}, equations: "{}; {}", initial: {{ "left": 1 }},
+            measures: {{ "dominance": Dominance(left: "left", right: "right", skip: "10 s") }}, run: (duration: "100 s"))"#,
+        side("left", "right"),
+        side("right", "left")
+    ));
+    assert_eq!(model.run(&Default::default()).unwrap().measures[0].text("regime"), Some("alternation"));
+}

@@ -61,8 +61,9 @@ fn a_table_is_found_beside_its_model_and_a_result_repeats_without_it() {
     let utf16 = "\u{feff}Time (ms)\tstimulus [mA]\r\n0\t0,1\r\n2500\t1000\r\n".encode_utf16();
     fs::write(&table, utf16.flat_map(u16::to_le_bytes).collect::<Vec<_>>()).unwrap();
     let loaded = Model::load(&model).unwrap();
-    assert_eq!(loaded.files(), [model.clone(), table.clone()]);
     loaded.run(&RunOptions::storing(&result)).unwrap();
+    let refusal = astable::ResultFile::open(&result).unwrap().export(&table).unwrap_err();
+    assert!(refusal.to_string().contains("would replace the input"));
     fs::write(&table, "time,value [V]\n0,1\n").unwrap();
     let message = Model::load(&model).unwrap_err().to_string();
     assert!(message.contains("drive.csv, line 1") && message.contains("must be in A"), "{message}");

@@ -26,7 +26,7 @@ pub(super) struct Temperature {
     pub nominal: f64,
 }
 
-pub(super) fn thermal_voltage(temperature: f64) -> f64 {
+pub(crate) fn thermal_voltage(temperature: f64) -> f64 {
     BOLTZMANN * temperature / ELEMENTARY_CHARGE
 }
 

@@ -14,6 +14,7 @@ use crate::lanes::{Lanes, Real, Trade, kernel, trade};
 use crate::model::netlist::Resolved;
 use crate::model::schema::Kind;
 use crate::solver::{Limiting, Linearization, Pattern, Residual};
+pub(crate) use junction::thermal_voltage;
 
 /// A device has `N` ports, each between one terminal and a reference terminal that they share.
 pub(super) trait Ports<P: Lanes, const N: usize> {

@@ -388,14 +388,30 @@ impl<'a> Reader<'a> {
                 self.field(&mut item, field, tree.text);
             }
         }
-        // A stored model holds a table's numbers, and must know its columns too.
-        if kind == Kind::Examples
-            && let (Some(Value::Rows(rows)), None) = (item.get("rows"), item.get("headings"))
-            && !rows.headings.is_empty()
-        {
-            item.set("headings", Value::Name(Name::new(rows.headings.join(","), span)));
-        }
+        self.name_columns(&mut item);
         item
+    }
+
+    /// A stored model holds a table's numbers, and must know its columns and its classes too.
+    fn name_columns(&mut self, item: &mut Item) {
+        let table = |(field, value): (&crate::model::schema::Field, &Value)| match value {
+            Value::Rows(rows) => Some((field.name, rows.clone())),
+            _ => None,
+        };
+        for (field, rows) in item.fields().filter_map(table).collect::<Vec<_>>() {
+            let is_examples = item.kind() == Kind::Examples && field == "rows";
+            for (field, names) in [("headings", &rows.headings), ("class_names", &rows.words)] {
+                if is_examples && !names.is_empty() && item.get(field).is_none() {
+                    item.set(field, Value::Name(Name::new(names.join(","), rows.span)));
+                }
+            }
+            if let Some(word) = rows.words.first().filter(|_| !is_examples || item.get("targets").is_some()) {
+                self.report(Mistake::new(
+                    rows.span,
+                    format!("in the last column of this table, `{word}` is not a number"),
+                ));
+            }
+        }
     }
 
     pub fn field(&mut self, item: &mut Item, field: &str, raw: &'a str) {

@@ -10,7 +10,7 @@ use super::reader::Reader;
 use super::signal;
 use super::text::Text;
 use crate::error::Mistake;
-use crate::expr::{self, Dialect, Expr, ExprKind, Operator};
+use crate::expr::{self, Dialect, Expr, ExprKind, Operator, ZERO_CELSIUS};
 
 /// ngspice has one evaluator for parameters and another for behavioural sources, and they disagree.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -83,7 +83,7 @@ impl Translator<'_, '_> {
         Ok(match name {
             "time" => expr.clone(),
             _ if self.place == Place::Output && name != "pi" => signal::of_name(name, span)?,
-            "temper" | "temp" => named("temperature", span) - 273.15,
+            "temper" | "temp" => named("temperature", span) - ZERO_CELSIUS,
             "e" => Expr::number(E, span),
             "hertz" => return Err(Mistake::new(span, "values that depend on frequency are not supported")),
             "t" | "temperature" => {

@@ -8,7 +8,7 @@ use super::expression::Place;
 use super::notes::Topic;
 use super::reader::{Fill, Reader};
 use super::text::{Settings, Text};
-use crate::expr::{Expr, is_name_letter};
+use crate::expr::{Expr, ZERO_CELSIUS, is_name_letter};
 use crate::model::schema::Kind;
 use crate::model::{Item, Name, Value};
 
@@ -150,7 +150,7 @@ impl<'a> Reader<'a> {
         // Plain degrees, so that the factor has no unit.
         let degrees = |kelvin: Expr| match kelvin.operands() {
             [degrees] => degrees.clone(),
-            _ => kelvin - 273.15,
+            _ => kelvin - ZERO_CELSIUS,
         };
         let rise = degrees(temperature.unwrap_or_else(|| named("temperature", span))) - degrees(nominal);
         let [linear, square] = [linear, square].map(|given| given.unwrap_or(Expr::number(0.0, span)));

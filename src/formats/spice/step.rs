@@ -3,7 +3,7 @@
 use super::Parsed;
 use super::reader::{Fill, Reader};
 use super::text::Text;
-use crate::expr::plain_number;
+use crate::expr::{ZERO_CELSIUS, plain_number};
 use crate::model::schema::Kind;
 use crate::model::{Item, Name, Value};
 
@@ -46,7 +46,7 @@ impl Reader<'_> {
                     "a step is written `.step param NAME start stop step` or `.step param NAME list a b c`",
                 )),
             };
-        let offset = if name == "temperature" { 273.15 } else { 0.0 };
+        let offset = if name == "temperature" { ZERO_CELSIUS } else { 0.0 };
         let tidy = |value: &f64| {
             plain_number(format!("{:.13e}", value + offset).parse().expect("the formatter writes a number"))
         };

@@ -224,8 +224,11 @@ impl Layout {
         let mut units = Vec::new();
         for source in &mut layout.sources {
             let mut free = None;
+            // A matrix may hold grams or years, which are plain numbers here.
+            let is_known = |at: &usize| !columns.is_empty() || one_of(headings[*at].unit).is_some();
+            let heading = source.position.filter(is_known).map(|at| &headings[at]);
             source.decade =
-                source.position.map_or(Ok(0), |at| headings[at].decade(&source.column, level, &mut free))?;
+                heading.map_or(Ok(0), |heading| heading.decade(&source.column, level, &mut free))?;
             units.extend(source.column.measured.unit(level).is_none().then_some(free));
         }
         // The labels of a matrix, such as `cell_A` and `cell_B`, name no unit unless they all name the same.

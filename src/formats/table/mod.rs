@@ -20,7 +20,7 @@ use crate::store::{ResultFile, read_matrix};
 pub(crate) use frame::{Frame, Label, Labels};
 use layout::Layout;
 use lines::Lines;
-use number::Numbers;
+use number::{Numbers, is_missing};
 
 /// A line of the file, and what is wrong with it.
 type Problem = (usize, String);
@@ -58,7 +58,7 @@ fn parse(text: &str, columns: &[RowColumn], level: Option<Unit>) -> Result<Rows,
     let layout = Layout::new(&lines, columns, level)?;
     let (mut rows, mut numbers) =
         (Rows::empty(layout.sources.len()), Numbers::new(lines.separator, level, layout.unit));
-    let mut population = None;
+    let (mut population, mut words) = (None, None::<Vec<String>>);
     for record in lines.records().skip(layout.skipped) {
         let record = record?;
         let (line, cells) = (record.line, record.cells());
@@ -73,17 +73,18 @@ fn parse(text: &str, columns: &[RowColumn], level: Option<Unit>) -> Result<Rows,
         }
         for source in &layout.sources {
             let text = source.position.and_then(|position| cells.get(position)).copied().unwrap_or("");
+            if columns.is_empty() && source.position == Some(layout.width - 1) {
+                let is_word = text.starts_with(char::is_alphabetic)
+                    && !is_missing(text)
+                    && text.parse::<f64>().is_err();
+                words = words.or_else(|| (is_word && rows.numbers.len() < layout.width).then(Vec::new));
+                if let Some(words) = words.as_mut().filter(|_| !text.is_empty()) {
+                    rows.numbers.push(code(words, text).map_err(|problem| (line, problem))?);
+                    continue;
+                }
+            }
             let placed = |problem: String| match source.position.filter(|_| columns.is_empty()) {
-                Some(position)
-                    if position + 1 == layout.width
-                        && text.starts_with(char::is_alphabetic)
-                        && rows.numbers.len() < layout.width =>
-                {
-                    format!("in the last column, {problem}; classes are given as whole numbers")
-                }
-                Some(position) => {
-                    format!("in column {}, {problem}", position + 1)
-                }
+                Some(position) => format!("in column {}, {problem}", position + 1),
                 None => problem,
             };
             rows.numbers.push(numbers.read(text, source, line).map_err(|problem| (line, placed(problem)))?);
@@ -92,5 +93,22 @@ fn parse(text: &str, columns: &[RowColumn], level: Option<Unit>) -> Result<Rows,
     if rows.numbers.is_empty() {
         return Err((text.lines().count(), "the file has no rows of numbers".into()));
     }
-    numbers.finish().map(|unit| Rows { unit, headings: layout.headings, ..rows })
+    numbers.finish().map(|unit| Rows {
+        unit,
+        headings: layout.headings,
+        words: words.unwrap_or_default(),
+        ..rows
+    })
+}
+
+/// The place of a word among those so far, whatever its letter case.
+fn code(words: &mut Vec<String>, word: &str) -> Result<f64, String> {
+    const MOST: usize = 1000;
+    let word = word.to_lowercase().replace(',', " ");
+    let place = words.iter().position(|known| *known == word).unwrap_or(words.len());
+    if place == MOST {
+        return Err(format!("the last column has more than {MOST} different words"));
+    }
+    words.extend((place == words.len()).then_some(word));
+    Ok(place as f64)
 }

@@ -26,6 +26,46 @@ pub(crate) struct Table {
     held_out: usize,
     /// Of all its columns, if it had a header.
     headings: Vec<String>,
+    /// In the order of the classes, if they have any.
+    class_names: Vec<String>,
+    /// Of each input.
+    scales: Vec<Scale>,
+}
+
+/// The network is given `(value - centre) * gain`.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Scale {
+    pub centre: f64,
+    pub gain: f64,
+}
+
+impl Scale {
+    const NONE: Self = Self { centre: 0.0, gain: 1.0 };
+
+    /// A column that is too large or too narrow to learn from is brought to the range from -1 to 1.
+    fn of_columns(rows: &Rows, count: usize) -> Vec<Self> {
+        const LARGEST: f64 = 10.0;
+        const NARROWEST: f64 = 0.1;
+        let mut ranges = vec![[f64::INFINITY, f64::NEG_INFINITY]; count];
+        for row in rows.iter() {
+            ranges.iter_mut().zip(row).for_each(|(range, value)| *range = widen(*range, *value));
+        }
+        let scale = |[low, high]: [f64; 2]| match high - low {
+            width if (-low).max(high) <= LARGEST && (width >= NARROWEST || width == 0.0) => Self::NONE,
+            width => {
+                Self { centre: 0.5 * (low + high), gain: if width.is_normal() { 2.0 / width } else { 1.0 } }
+            }
+        };
+        ranges.into_iter().map(scale).collect()
+    }
+
+    pub fn apply(self, value: f64) -> f32 {
+        ((value - self.centre) * self.gain) as f32
+    }
+}
+
+fn widen([low, high]: [f64; 2], value: f64) -> [f64; 2] {
+    [low.min(value), high.max(value)]
 }
 
 impl Table {
@@ -72,20 +112,33 @@ impl Table {
                 format!("holding out {held_out} of these {count} rows leaves none to train on"),
             );
         }
-        let headings: Vec<String> = item
-            .label("headings")
-            .iter()
-            .flat_map(|all| all.text.split(','))
-            .map(|name| name.trim().into())
-            .collect();
+        let [headings, class_names] = ["headings", "class_names"].map(|field| -> Vec<String> {
+            item.label(field)
+                .iter()
+                .flat_map(|all| all.text.split(','))
+                .map(|name| name.trim().into())
+                .collect()
+        });
         if ![0, rows.width].contains(&headings.len()) {
             return mistake(
                 "headings",
                 format!("there are {} headings for {} columns", headings.len(), rows.width),
             );
         }
-        let mut table = Self { rows, targets, first_target, inputs, classes: None, held_out, headings };
-        if item.flag("classes") {
+        let scales =
+            if item.flag("unscaled") { vec![Scale::NONE; inputs] } else { Scale::of_columns(&rows, inputs) };
+        let mut table = Self {
+            rows,
+            targets,
+            first_target,
+            inputs,
+            classes: None,
+            held_out,
+            headings,
+            class_names,
+            scales,
+        };
+        if item.flag("classes") || !table.class_names.is_empty() {
             let mut classes: Vec<f64> = table.target_values().collect();
             classes.sort_by(f64::total_cmp);
             classes.dedup();
@@ -98,6 +151,12 @@ impl Table {
                     format!(
                         "`classes` needs one column of targets, with up to {MOST_CLASSES} different whole numbers"
                     ),
+                );
+            }
+            if ![0, classes.len()].contains(&table.class_names.len()) {
+                return mistake(
+                    "class_names",
+                    format!("there are {} names for {} classes", table.class_names.len(), classes.len()),
                 );
             }
             table.classes = Some(classes);
@@ -114,7 +173,6 @@ impl Table {
     }
 
     pub(super) fn target_range(&self) -> [f64; 2] {
-        let widen = |[low, high]: [f64; 2], value: f64| [low.min(value), high.max(value)];
         if self.classes.is_some() {
             [0.0, 1.0]
         } else {
@@ -137,8 +195,9 @@ impl Table {
                 .as_ref()
                 .map_or_else(|| row[output] as f32, |classes| f32::from(classes[output] == row[0]))
         };
-        let input =
-            |input: usize, example: usize| self.rows.numbers[rows[example] * self.rows.width + input] as f32;
+        let input = |input: usize, example: usize| {
+            self.scales[input].apply(self.rows.numbers[rows[example] * self.rows.width + input])
+        };
         Examples {
             inputs: Matrix::from_fn(self.inputs, rows.len(), input),
             targets: Matrix::from_fn(self.outputs(), rows.len(), target),
@@ -156,13 +215,37 @@ impl super::Task {
         }
     }
 
-    /// What the user should know about a test on very few rows.
-    pub fn caveat(&self) -> Option<String> {
+    pub fn class_names(&self) -> &[String] {
+        if let Self::Table(table) = self { &table.class_names } else { &[] }
+    }
+
+    pub fn scale(&self, input: usize) -> Scale {
+        if let Self::Table(table) = self { table.scales[input] } else { Scale::NONE }
+    }
+
+    /// How many inputs are rescaled.
+    pub fn rescaled(&self) -> usize {
+        (0..self.inputs()).filter(|input| self.scale(*input) != Scale::NONE).count()
+    }
+
+    /// What the user should know about how a table was taken.
+    pub fn notes(&self) -> Vec<String> {
         const FEW: usize = 5;
-        let Self::Table(table) = self else { return None };
-        let [trained, tested] = table.sizes();
-        (1..FEW).contains(&tested).then(|| {
-            format!("{trained} rows are trained on and {tested} held out; `test: 0` trains on them all")
-        })
+        let Self::Table(table) = self else { return Vec::new() };
+        let ([trained, tested], rescaled) = (table.sizes(), self.rescaled());
+        let notes = [
+            (1..FEW).contains(&tested).then(|| {
+                format!("{trained} rows are trained on and {tested} held out; `test: 0` trains on them all")
+            }),
+            (rescaled > 0).then(|| {
+                format!(
+                    "{rescaled} of the {} inputs are rescaled to run from -1 to 1, here and by `apply`",
+                    table.inputs
+                )
+            }),
+            (!table.class_names.is_empty())
+                .then(|| format!("the classes, in order, are {}", table.class_names.join(", "))),
+        ];
+        notes.into_iter().flatten().collect()
     }
 }

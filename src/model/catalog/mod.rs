@@ -351,6 +351,8 @@ catalog! {
             matrix("targets").optional(),
             Field::new("headings", Holds::Label).optional(),
             Field::new("classes", Holds::Flag).optional(),
+            Field::new("class_names", Holds::Label).optional(),
+            Field::new("unscaled", Holds::Flag).optional(),
             share("test").or(0.2),
         ],
     }

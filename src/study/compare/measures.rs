@@ -63,11 +63,14 @@ pub(in crate::study) fn pairs<'a>(first: &'a [Outcome], second: &'a [Outcome]) -
     first.iter().filter_map(|own| Some([own, partner(own)?])).collect()
 }
 
+/// Their differences are taken as they are.
+const RATIOS: [&str; 4] = ["cv", "duty", "mixed_fraction", "rectangularity"];
+
 /// What a difference is a share of: for a level the measure's largest, and for a share of time the whole.
 fn size(outcomes: [&Outcome; 2], field: &str, own: f64) -> f64 {
     let unit = outcomes[0].unit(field);
     match field {
-        "cv" | "duty" | "mixed_fraction" | "rectangularity" => 1.0,
+        _ if RATIOS.contains(&field) => 1.0,
         "mean" | "min" | "max" | "peak_to_peak"
             if outcomes[0].get("peak_to_peak").is_some() && unit == outcomes[0].unit("rms") =>
         {
@@ -160,6 +163,7 @@ pub(super) fn side_by_side(
                 .map(|reading| reading.map(Reading::to_string).unwrap_or_default());
             let share =
                 share.filter(|share| share.is_finite() && field != "regime").map(percent).unwrap_or_default();
+            let share = if RATIOS.contains(&&**field) { share.replace('%', " points") } else { share };
             rows.extend((own.len() + other.len() > 0).then(|| vec![field.clone(), own, other, share]));
         }
         listings.push(Listing { title: first.name.clone(), rows });

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::error::Mistake;
 use crate::expr::{self, Expr, ExprKind, Native, Operator, quantity};
-use crate::measure::{Outcome, REGIMES, Reading};
+use crate::measure::{Outcome, Reading, regime_code};
 use crate::model::{Model, Name, flatten};
 
 /// The measures of each condition.
@@ -89,9 +89,8 @@ impl Relation {
         let ExprKind::Name(name) = &expr.kind else {
             return expr.try_map_operands(|part| Self::fill(part, conditions, readings));
         };
-        let regime = |word: &str| REGIMES.iter().position(|regime| *regime == word).map(|place| place as f64);
         let Some((condition, field)) = name.split_once('.') else {
-            return Ok(regime(name).map_or_else(|| expr.clone(), |value| Expr::number(value, expr.span)));
+            return Ok(regime_code(name).map_or_else(|| expr.clone(), |value| Expr::number(value, expr.span)));
         };
         let measures = &conditions[condition];
         let (_, (_, reading)) = find(measures, field).ok_or_else(|| {
@@ -104,7 +103,7 @@ impl Relation {
         let (value, unit) = match reading {
             Reading::Number { value, unit } => (*value, expr::unit_named(unit)),
             Reading::Count(count) => (*count as f64, None),
-            Reading::Text(word) => (regime(word).unwrap_or(f64::NAN), None),
+            Reading::Text(word) => (regime_code(word).unwrap_or(f64::NAN), None),
         };
         Ok(Expr::quantity(if value.is_nan() { 1.0 } else { value }, unit, expr.span))
     }

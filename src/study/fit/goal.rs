@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::{Fit, FitTo};
 use crate::error::{Error, Mistake, Result, Span};
-use crate::expr::{Unit, read_quantity, unit_named};
+use crate::expr::{read_quantity, unit_named};
 use crate::formats::table::Frame;
 use crate::measure::{Outcome, Reading, Trace};
 use crate::model::schema::Kind;
@@ -110,8 +110,7 @@ fn stated(text: &str, own: &[Outcome]) -> Result<Aim> {
     };
     let (name, value) = text.split_once('=').ok_or_else(malformed)?;
     let (name, unit) = own_field(own, name.trim()).ok_or_else(|| unknown(name.trim(), own))?;
-    let read =
-        |text: &str| read_quantity(&name, text, unit_named(unit).or(unit.is_empty().then_some(Unit::ONE)));
+    let read = |text: &str| read_quantity(&name, text, unit_named(unit));
     let (value, error) = value
         .split_once("+-")
         .or(value.split_once('±'))

@@ -154,7 +154,7 @@ impl Subject {
     }
 
     /// The model, if it is one.
-    pub fn model_mut(&mut self) -> Option<&mut Model> {
+    pub(crate) fn model_mut(&mut self) -> Option<&mut Model> {
         if let Source::Model(model) = &mut self.source { Some(model) } else { None }
     }
 

@@ -205,6 +205,20 @@ fn survey(paths: &[&Path], first: &ResultFile, notes: &mut Vec<String>) -> Resul
 /// Joins the shards of a sweep, in any order, into the result that the whole sweep gives.
 ///
 /// It fails if they are of different sweeps, or if one is missing or given twice. Changes of regime are refined here.
+///
+/// ```
+/// use astable::{Model, RunOptions, Shard, Sweep};
+///
+/// # let folder = tempfile::tempdir().unwrap();
+/// let (model, mut sweep) = (Model::bundled("astable")?, Sweep::over(["rf=1k..9k:9"]));
+/// let shards = ["0.h5", "1.h5"].map(|name| folder.path().join(name));
+/// for (index, path) in shards.iter().enumerate() {
+///     sweep.shard = Shard::new(index, shards.len()).ok();
+///     model.sweep(&sweep, &RunOptions::storing(path))?;
+/// }
+/// assert_eq!(astable::merge(&shards, &RunOptions::default())?.layout.points(), 9);
+/// # Ok::<(), astable::Error>(())
+/// ```
 pub fn merge(shards: &[impl AsRef<Path>], options: &RunOptions) -> Result<Swept> {
     let paths: Vec<&Path> = shards.iter().map(AsRef::as_ref).collect();
     let first = ResultFile::open(paths.first().ok_or_else(|| Error::input("there are no shards to merge"))?)?;

@@ -31,7 +31,7 @@ use ledger::Ledger;
 pub use merge::merge;
 use plan::Plan;
 use row::Row;
-pub use slurm::{Job, Slurm};
+pub(crate) use slurm::{Job, Slurm};
 use transitions::Transitions;
 
 /// About how many points a round has for each thread.

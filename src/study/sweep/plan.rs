@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::Sweep;
 use crate::error::{Error, Mistake, Result, Span};
-use crate::expr::{self, Expr, Native, Operator, quantity};
+use crate::expr::{self, Expr, Native, quantity};
 use crate::lanes::BATCH;
 use crate::memory;
 use crate::model::network::Effect;
@@ -112,7 +112,7 @@ impl Plan {
 
     fn lay_out(&mut self) {
         for varied in &self.varied {
-            let is_reserved = matches!(&*varied.name.text, "time" | "trial" | "direction");
+            let is_reserved = matches!(&*varied.name.text, "time" | "trial" | GridLayout::DIRECTION);
             let name = format!("{}{}", varied.name.text, if is_reserved { ".value" } else { "" });
             self.layout.axes.push((Column::new(name, varied.symbol()), varied.values()));
         }
@@ -122,7 +122,7 @@ impl Plan {
                 .push((Column::new("trial", ""), (0..self.trials).map(|trial| trial as f64).collect()));
         }
         if self.both_ways {
-            self.layout.axes.push((Column::new("direction", ""), vec![1.0, -1.0]));
+            self.layout.axes.push((Column::new(GridLayout::DIRECTION, ""), vec![1.0, -1.0]));
         }
     }
 
@@ -285,9 +285,9 @@ impl Plan {
     }
 
     pub fn describe(&self, point: usize) -> String {
-        let place = |(column, value): (&Column, f64)| match &*column.name {
-            "direction" => format!("going {}", if value > 0.0 { "up" } else { "down" }),
-            name => format!("{name} = {}", quantity(value, &column.unit)),
+        let place = |(column, value): (&Column, f64)| match GridLayout::way(column, value) {
+            Some(way) => format!("going {way}"),
+            None => format!("{} = {}", column.name, quantity(value, &column.unit)),
         };
         self.layout.coordinates(point).map(place).collect::<Vec<_>>().join(", ")
     }
@@ -295,16 +295,13 @@ impl Plan {
 
 /// The rate of each population that spikes, and the waveform of each recorded signal.
 fn default_measures(checked: &Checked) -> Vec<(Name, Item)> {
-    let transient = checked.model.analyses.iter().find(|analysis| analysis.kind() == Kind::Transient);
-    let Some(Value::Expr(duration)) = transient.and_then(|transient| transient.get("duration")) else {
+    if checked.model.analyses.iter().all(|analysis| analysis.kind() != Kind::Transient) {
         return Vec::new();
-    };
-    let skip = Expr::binary(Operator::Divide, duration.clone(), Expr::number(2.0, Span::NONE));
+    }
     let measure = |kind, field, name: &Name| {
-        let (mut item, signal) = (Item::new(kind, name.span), expr::parse(&name.text, 0, &mut Native).ok()?);
-        item.set(field, if kind == Kind::Rate { Value::Name(name.clone()) } else { Value::Expr(signal) });
-        item.set("skip", Value::Expr(skip.clone()));
-        Some((name.clone(), item))
+        let signal = expr::parse(&name.text, 0, &mut Native).ok()?;
+        let value = if kind == Kind::Rate { Value::Name(name.clone()) } else { Value::Expr(signal) };
+        Some((name.clone(), checked.model.settled_measure(Item::with(kind, name.span, [(field, value)]))))
     };
     let network = &checked.netlist.network;
     let rates = network

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
-use crate::measure::{REGIMES, Reading};
+use crate::measure::{REGIMES, Reading, regime_code};
 use crate::solver::Statistics;
 use crate::store::{Column, Field};
 use crate::study::run::Run;
@@ -66,11 +66,7 @@ fn each_value(run: &Run, mut take: impl FnMut(f64, [&str; 2], &str)) {
                 Reading::Number { value, unit } => take(*value, name, unit),
                 Reading::Count(count) => take(*count as f64, name, ""),
                 Reading::Text(text) if field == "regime" => {
-                    take(
-                        REGIMES.iter().position(|known| known == text).map_or(f64::NAN, |code| code as f64),
-                        name,
-                        "",
-                    );
+                    take(regime_code(text).unwrap_or(f64::NAN), name, "");
                 }
                 Reading::Text(_) => {}
             }

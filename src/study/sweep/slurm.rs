@@ -18,8 +18,7 @@ const MODEL: &str = "sweep.ron";
 const SCRIPT: &str = "sweep.sbatch";
 
 /// Where and how to split a sweep into the tasks of a job array.
-#[derive(Clone, Debug)]
-pub struct Slurm {
+pub(crate) struct Slurm {
     /// Takes the script, the model, the logs and the shards. Every node must reach it.
     pub folder: PathBuf,
     /// The number of tasks.
@@ -29,9 +28,7 @@ pub struct Slurm {
 }
 
 /// What [`Model::write_job`] wrote.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Job {
+pub(crate) struct Job {
     /// The script to give to `sbatch`.
     pub script: PathBuf,
     /// The model with its sweep, as the tasks will read it.
@@ -61,7 +58,7 @@ impl Model {
     /// Writes a script that runs a sweep as a Slurm job array and merges its shards. Nothing is submitted.
     ///
     /// `options` gives the seed, the processors of each task, and the merged result with its figure.
-    pub fn write_job(&self, sweep: &Sweep, slurm: &Slurm, options: &RunOptions) -> Result<Job> {
+    pub(crate) fn write_job(&self, sweep: &Sweep, slurm: &Slurm, options: &RunOptions) -> Result<Job> {
         let (plan, shards) = (Plan::new(self, sweep, options.seed)?, slurm.shards);
         Shard::new(0, shards).map_err(Error::input)?;
         let folder = &slurm.folder;

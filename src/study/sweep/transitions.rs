@@ -6,6 +6,7 @@ use super::plan::Plan;
 use super::row::{self, Regime, Row};
 use crate::measure::Outcome;
 use crate::model::between;
+use crate::store::GridLayout;
 use crate::study::batch::{self, Variant};
 use crate::study::run::RunOptions;
 use crate::study::session::Carried;
@@ -151,10 +152,12 @@ impl Transition {
             .with_number("value", 0.5 * (from.value + to.value), &parameter.unit)
             .with_number("low", from.value.min(to.value), &parameter.unit)
             .with_number("high", from.value.max(to.value), &parameter.unit);
-        coordinates.into_iter().fold(outcome, |outcome, (column, value)| match &*column.name {
-            "trial" => outcome,
-            "direction" => outcome.with_text("direction", if value > 0.0 { "up" } else { "down" }),
-            name => outcome.with_number(&format!("at.{name}"), value, &column.unit),
+        coordinates.into_iter().fold(outcome, |outcome, (column, value)| {
+            match GridLayout::way(column, value) {
+                Some(way) => outcome.with_text("direction", way),
+                None if column.name == "trial" => outcome,
+                None => outcome.with_number(&format!("at.{}", column.name), value, &column.unit),
+            }
         })
     }
 }

@@ -5,7 +5,7 @@ use foldhash::{HashMap, HashSet};
 use super::names::Space;
 use super::{Parsed, Writer, cannot, expr_or_default, item_of, name_of};
 use crate::error::Span;
-use crate::expr::{Expr, ExprKind, Operator, engineering, plain_number};
+use crate::expr::{Expr, ExprKind, Operator, ZERO_CELSIUS, engineering, plain_number};
 use crate::formats::spice::algebra::{call, contains, is_signal, sum};
 use crate::formats::spice::outline::Sort;
 use crate::model::schema::Kind;
@@ -173,8 +173,8 @@ impl Writer<'_> {
     pub fn degrees(&mut self, kelvin: &Expr) -> Parsed<String> {
         match (&kelvin.kind, kelvin.literal()) {
             (ExprKind::Call(name, degrees), _) if name == "celsius" => self.value(&degrees[0]),
-            (_, Some(kelvin)) => Ok(number(((kelvin - 273.15) * 1e10).round() / 1e10)),
-            _ => self.value(&(kelvin.clone() - 273.15)),
+            (_, Some(kelvin)) => Ok(number(((kelvin - ZERO_CELSIUS) * 1e10).round() / 1e10)),
+            _ => self.value(&(kelvin.clone() - ZERO_CELSIUS)),
         }
     }
 
@@ -255,7 +255,7 @@ impl Writer<'_> {
         if behaves
             && operator == Operator::Subtract
             && self.is_temperature(left)
-            && right.literal() == Some(273.15)
+            && right.literal() == Some(ZERO_CELSIUS)
         {
             return Ok(Piece("temper".into(), WHOLE));
         }

@@ -180,10 +180,9 @@ impl<'s, 'a> Local<'s, 'a> {
     pub fn expect(&mut self, value: Typed, expected: Dimension, what: &str, span: Span) -> Option<Term> {
         match expected.alike(value.dimension) {
             Ok(_) => Some(value.term),
-            Err((expected, found)) => self.report(Mistake::new(
-                span,
-                format!("`{what}` must be {}, but this is {}", expected.describe(), found.describe()),
-            )),
+            Err((expected, found)) => {
+                self.report(Mistake::new(span, expected.misfit(&format!("`{what}`"), found)))
+            }
         }
     }
 

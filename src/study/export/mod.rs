@@ -3,6 +3,9 @@
 //! Each state is the voltage of a node with one farad to ground, which its derivative charges. An EKV transistor is a
 //! current source. Units are dropped, since a state need not be a voltage, and the network's parameters become numbers.
 
+mod ekv;
+mod speller;
+
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
@@ -10,14 +13,13 @@ use foldhash::{HashMap, HashSet};
 use super::checked::Checked;
 use super::family::unclocked;
 use crate::error::{Mistake, Result, Span};
-use crate::expr::{self, Expr, ExprKind, Native, Node, Number, Operation, Operator, Rule, Term, Variable};
+use crate::expr::{Expr, ExprKind, Number, Operator, ZERO_CELSIUS};
 use crate::formats::spice::cannot;
-use crate::model::netlist::{Behaviour, Netlist, Signal};
-use crate::model::schema::{Kind, Presence};
+use crate::model::netlist::Behaviour;
+use crate::model::schema::Kind;
 use crate::model::{Block, Item, Model, Name, NetworkSection, Rows, Value};
-
-/// Terms that share parts are written out in full, which can take this many operations at most.
-const OPERATION_LIMIT: usize = 2_000_000;
+use ekv::{has_ekv, is_ekv, without_ekv};
+use speller::Speller;
 
 /// ngspice's error control is too lax for behavioural sources, so its steps are kept short.
 const FEWEST_STEPS: f64 = 1e5;
@@ -46,7 +48,7 @@ impl Plainer<'_> {
         match &expr.kind {
             ExprKind::Number(Number { value, .. }) => Expr::number(*value, expr.span),
             ExprKind::Call(name, degrees) if name == "celsius" && degrees.len() == 1 => {
-                Expr::binary(Operator::Add, self.expr(&degrees[0]), Expr::number(273.15, expr.span))
+                Expr::binary(Operator::Add, self.expr(&degrees[0]), Expr::number(ZERO_CELSIUS, expr.span))
             }
             ExprKind::Name(name) => self.0.get(name).unwrap_or(expr).clone(),
             _ => expr.try_map_operands(|part| Ok::<_, ()>(self.expr(part))).unwrap_or(Expr::mistaken()),
@@ -91,174 +93,6 @@ impl Plainer<'_> {
             .collect();
         plain.parts.retain(|(_, part)| !is_ekv(part));
         plain
-    }
-}
-
-fn is_ekv(part: &Item) -> bool {
-    matches!(part.kind(), Kind::NmosEkv | Kind::PmosEkv)
-}
-
-fn has_ekv(block: &Block) -> bool {
-    block.parts.iter().any(|(_, part)| is_ekv(part))
-        || block.subcircuits.iter().any(|(_, inner)| has_ekv(inner))
-}
-
-/// The elements that stand for an EKV transistor.
-fn without_ekv(
-    (name, element): &(Name, Item),
-    parts: &[(Name, Item)],
-    gmin: f64,
-) -> Option<Vec<(Name, Item)>> {
-    let label = |field| if let Some(Value::Name(name)) = element.get(field) { Some(name) } else { None };
-    let wanted =
-        Some(element).filter(|element| element.kind() == Kind::Mosfet).and_then(|_| label("part"))?;
-    let part = parts
-        .iter()
-        .find(|(known, _)| known.text == wanted.text)
-        .map(|(_, part)| part)
-        .filter(|part| is_ekv(part))?;
-    let [drain, gate, from, bulk] = [label("drain")?, label("gate")?, label("source")?, label("bulk")?];
-    let mut values: HashMap<String, Expr> = HashMap::default();
-    for owner in [element, part] {
-        let defaults = owner.schema.fields.iter().filter_map(|field| {
-            if let Presence::Default(value) = field.presence {
-                Some((field.name.into(), Expr::number(value, owner.span)))
-            } else {
-                None
-            }
-        });
-        values.extend(defaults.chain(owner.fields().filter_map(|(field, value)| {
-            if let Value::Expr(value) = value { Some((field.name.into(), value.clone())) } else { None }
-        })));
-    }
-    let across = |node: &Name| Expr {
-        kind: ExprKind::Voltage(node.text.clone(), Some(bulk.text.clone())),
-        span: node.span,
-    };
-    values
-        .extend([("vd", drain), ("vg", gate), ("vs", from)].map(|(name, node)| (name.into(), across(node))));
-    values.insert(
-        "sign".into(),
-        Expr::number(if part.kind() == Kind::NmosEkv { 1.0 } else { -1.0 }, part.span),
-    );
-    let define = |text: &str| Some(Plainer(&values).expr(&expr::parse(text, 0, &mut Native).ok()?));
-    let thermal = "(8.617333262e-5 * temperature)";
-    let inversion = |end: &str| {
-        let x = format!("(sign * ((vg - vto) / n - {end}) / (2 * {thermal}))");
-        format!("(max({x}, 0) + ln(1 + exp(-abs({x}))))^2")
-    };
-    let current = format!(
-        "sign * 2 * n * kp * copies * w / l * {thermal}^2 * ({} - {}) * (1 + lambda * abs(vd - vs))",
-        inversion("vs"),
-        inversion("vd")
-    );
-    let mut elements =
-        vec![(name.clone(), Item::source(Kind::Current, [drain, from], behaviour(define(&current)?)))];
-    for (field, other, size) in [("cgdo", drain, "w"), ("cgso", from, "w"), ("cgbo", bulk, "l")] {
-        if part.get(field).is_some() && other.text != gate.text {
-            elements.push((
-                Name::new(format!("{}_{field}", name.text), name.span),
-                capacitor([gate, other], define(&format!("{field} * {size} * copies"))?),
-            ));
-        }
-    }
-    for (end, node) in [("drain", drain), ("source", from)]
-        .into_iter()
-        .filter(|(_, node)| gmin > 0.0 && node.text != bulk.text)
-    {
-        let fields = [
-            ("between", Value::Names(vec![node.clone(), bulk.clone()])),
-            ("value", Value::Expr(Expr::number(gmin.recip(), name.span))),
-        ];
-        elements.push((
-            Name::new(format!("{}_{end}", name.text), name.span),
-            Item::with(Kind::Resistor, name.span, fields),
-        ));
-    }
-    Some(elements)
-}
-
-/// Writes the terms of an unfolded network as expressions.
-struct Speller<'a> {
-    netlist: &'a Netlist,
-    /// The node of each quantity, and then of each input.
-    nodes: Vec<Name>,
-    operations: usize,
-}
-
-impl Speller<'_> {
-    fn signal(&self, signal: u32, span: Span) -> Expr {
-        let netlist = self.netlist;
-        match netlist.signals[signal as usize] {
-            Signal::Quantity(index) => voltage(&self.nodes[index].text, span),
-            Signal::Input(index) => voltage(&self.nodes[netlist.quantities.len() + index].text, span),
-            Signal::Voltage(node) => voltage(&netlist.nodes[node as usize].text, span),
-            Signal::Current { element, terminal } => {
-                let (name, element) = &netlist.elements[element];
-                let lead = if terminal == 0 {
-                    String::new()
-                } else {
-                    format!(".{}", element.schema.fields[terminal].name)
-                };
-                Expr { kind: ExprKind::Current(format!("{}{lead}", name.text)), span }
-            }
-            _ => Expr::mistaken(),
-        }
-    }
-
-    fn term(&mut self, term: Term, span: Span) -> Result<Expr, Mistake> {
-        self.operations += 1;
-        let (graph, number) = (&self.netlist.graph, |value: f64| Expr::number(value, span));
-        let (operation, operands) = match term {
-            _ if self.operations > OPERATION_LIMIT => return Err(cannot(span, "equations this long")),
-            Term::Constant(value) => return Ok(number(value)),
-            Term::Node(node) => match graph.node(node) {
-                Node::Operation(operation, operands) => (operation, operands),
-                Node::Variable(Variable::Time) => return Ok(Expr::name("time", span)),
-                Node::Variable(Variable::Signal(signal)) => return Ok(self.signal(signal, span)),
-                Node::Variable(Variable::Level(latch)) => {
-                    let (rule, watched) = (
-                        graph.latches[latch as usize].rule,
-                        self.term(graph.latches[latch as usize].watched, span)?,
-                    );
-                    return Ok(match rule {
-                        Rule::Threshold { on: level, .. } | Rule::Corner { at: level } => {
-                            Expr::binary(Operator::Greater, watched, number(level))
-                        }
-                        _ => Expr::call("floor", vec![watched], span),
-                    });
-                }
-            },
-        };
-        let is_corner = |term| matches!(graph.as_variable(term), Some(Variable::Level(latch)) if matches!(graph.latches[latch as usize].rule, Rule::Corner { .. }));
-        let mut spell = |count: usize| {
-            operands[..count].iter().map(|operand| self.term(*operand, span)).collect::<Result<Vec<_>, _>>()
-        };
-        let operator = match operation {
-            Operation::Add => Operator::Add,
-            Operation::Subtract => Operator::Subtract,
-            Operation::Multiply => Operator::Multiply,
-            Operation::Divide => Operator::Divide,
-            Operation::Power => Operator::Power,
-            Operation::Count => return Err(cannot(span, "random counts")),
-            // A corner's latch only holds the side that its own operand is on.
-            Operation::Select if is_corner(operands[1]) => return self.term(operands[2], span),
-            Operation::Select => {
-                let mut arguments = spell(3)?;
-                arguments[0] = Expr::binary(Operator::Greater, arguments[0].clone(), number(0.0));
-                return Ok(Expr::call("if", arguments, span));
-            }
-            function => {
-                let count = if matches!(function, Operation::Min | Operation::Max | Operation::Atan2) {
-                    2
-                } else {
-                    1
-                };
-                return Ok(Expr::call(&format!("{function:?}").to_lowercase(), spell(count)?, span));
-            }
-        };
-        let mut sides = spell(2)?;
-        Ok(Expr::binary(operator, sides.remove(0), sides.remove(0)))
     }
 }
 
