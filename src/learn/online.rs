@@ -80,10 +80,13 @@ fn forward<L: Lanes>(weights: &Matrix, below: &[f32], sums: &mut [Block]) {
     for (block, sum) in sums.iter_mut().enumerate() {
         let mut chains = [Block::zeroed(); CHAINS];
         for (activities, columns) in groups.iter().zip(weights.blocks.chunks_exact(CHAINS * depth)) {
-            for chain in 0..CHAINS {
-                chains[chain] =
-                    scaled_sum::<L>(&columns[chain * depth + block], activities[chain], chains[chain]);
-            }
+            // Written out, since a loop may be left rolled, which keeps the sums in memory.
+            chains = [
+                scaled_sum::<L>(&columns[block], activities[0], chains[0]),
+                scaled_sum::<L>(&columns[depth + block], activities[1], chains[1]),
+                scaled_sum::<L>(&columns[2 * depth + block], activities[2], chains[2]),
+                scaled_sum::<L>(&columns[3 * depth + block], activities[3], chains[3]),
+            ];
         }
         let mut all = weights.padded(below.len())[block];
         for (source, activity) in (CHAINS * groups.len()..).zip(rest) {
@@ -152,6 +155,18 @@ impl Step {
                     1.0,
                     self.kept[usize::from(at >= biases)],
                 );
+            }
+            return;
+        }
+        // Going along the rows of a few blocks keeps their errors in registers. With more, it would defeat the cache.
+        if depth > 4 {
+            let columns = weights.blocks.chunks_exact_mut(depth).zip(smoothed.blocks.chunks_exact_mut(depth));
+            for (source, (weights, smoothed)) in columns.enumerate() {
+                let (activity, kept) =
+                    below.get(source).map_or((1.0, self.kept[1]), |activity| (*activity, self.kept[0]));
+                for ((weights, smoothed), error) in weights.iter_mut().zip(smoothed).zip(&error.blocks) {
+                    self.descend::<L>([weights, smoothed], error, activity, kept);
+                }
             }
             return;
         }

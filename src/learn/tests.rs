@@ -234,6 +234,20 @@ fn the_smoothed_rule_is_that_of_the_appendix() {
 }
 
 #[test]
+fn a_wide_layer_learns_as_a_narrow_one_does() {
+    let taught = |size: usize| {
+        let layers = format!(
+            r#"(size: {size}, unit: "tanh", spread: 0, bias: 0.5), (unit: "linear", spread: 0, diagonal: 1)"#
+        );
+        let recipe = small(&layers, "rule: Backpropagation(rate: 0.1, decay: 0.5)");
+        let ((mut network, ties), examples) = (recipe.start(), recipe.task.training(recipe.key, 0));
+        Online::new(&network, ties, recipe.loss).teach(&mut network, &examples, &[(3, recipe.step_at(0))]);
+        network.layers[0].weights.row(1).collect::<Vec<f64>>()
+    };
+    assert!(taught(200) == taught(3) && taught(3).iter().all(|weight| ![0.0, 0.5].contains(weight)));
+}
+
+#[test]
 fn the_first_step_of_adam_moves_every_weight_by_the_rate() {
     let recipe = small(r#"(unit: "linear")"#, "rule: Adam(rate: 0.01, batch: 7)");
     let mut trainer = Trainer::new(&recipe);

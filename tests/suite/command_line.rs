@@ -153,6 +153,10 @@ fn a_spreadsheet_with_units_and_classes_in_words_trains_as_it_is() {
     assert!(folder.json("train birds.ron")["measures"]["test"]["accuracy"].as_f64() >= Some(0.9));
     folder.write("new.csv", "mass (g),bill (mm)\n4800,42\n3100,42\n");
     assert!(folder.call("apply birds.h5 new.csv", 0).contains("gentoo\n  adelie"));
+    let table = folder.text("birds.csv");
+    folder.write("birds.csv", table.replacen("Gentoo", "Gento", 1));
+    assert!(folder.call("train birds.ron", 2).contains("line 52: `gento` stands in only one row"));
+    folder.write("birds.csv", table);
     folder.write(
         "birds.ron",
         model.replace(r#"(unit: "logistic")"#, r#"(unit: "logistic", weights: "birds.csv")"#),

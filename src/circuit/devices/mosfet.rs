@@ -29,7 +29,7 @@ coefficients!(
     End { gmin; junction: Exponential, bottom: Depletion, side: Depletion }
 );
 coefficients!(Mosfet {
-    gain, threshold, body_effect, surface_potential, root_potential, modulation, oxide;
+    gain, threshold, body_effect, surface_potential, root_potential, root_slope, modulation, oxide;
     drain: End, source: End
 });
 
@@ -58,12 +58,11 @@ impl<P: Lanes> Ports<P, 3> for Mosfet<P> {
         let is_reversed = drain.value().less(source.value());
         let (low, high) = (T::select(is_reversed, drain, source), T::select(is_reversed, source, drain));
         // A forward-biased bulk continues the root along its tangent.
-        let tangent = (low * (self.root_potential.recip() * 0.5) + self.root_potential).at_least(0.0);
-        let root = T::select(
-            low.value().is_positive(),
-            (low.at_least(0.0) + self.surface_potential).square_root(),
-            tangent,
-        );
+        let (mut root, is_biased) =
+            ((low * self.root_slope + self.root_potential).at_least(0.0), low.value().is_positive());
+        if is_biased.any() {
+            root = T::select(is_biased, (low.at_least(0.0) + self.surface_potential).square_root(), root);
+        }
         let overdrive = gate - (root - self.root_potential) * self.body_effect - self.threshold;
         let (drive, across) = ((overdrive - low).at_least(0.0), high - low);
         let used = T::select(across.value().less(drive.value()), across, drive);
@@ -190,6 +189,7 @@ pub(super) fn place(
         body_effect,
         surface_potential,
         root_potential: surface_potential.sqrt(),
+        root_slope: surface_potential.sqrt().recip() * 0.5,
         modulation: value("lambda"),
         oxide: oxide * width * length,
         drain: end("ad", "pd", "cbd"),

@@ -78,7 +78,7 @@ fn parse(text: &str, columns: &[RowColumn], level: Option<Unit>) -> Result<Rows,
                     && !is_missing(text)
                     && text.parse::<f64>().is_err();
                 words = words.or_else(|| (is_word && rows.numbers.len() < layout.width).then(Vec::new));
-                if let Some(words) = words.as_mut().filter(|_| !text.is_empty()) {
+                if let Some(words) = words.as_mut().filter(|_| !is_missing(text)) {
                     rows.numbers.push(code(words, text).map_err(|problem| (line, problem))?);
                     continue;
                 }
@@ -92,6 +92,14 @@ fn parse(text: &str, columns: &[RowColumn], level: Option<Unit>) -> Result<Rows,
     }
     if rows.numbers.is_empty() {
         return Err((text.lines().count(), "the file has no rows of numbers".into()));
+    }
+    if let Some(word) = words.as_deref().and_then(|words| stray(&rows, words)) {
+        let line =
+            text.lines().position(|line| line.to_lowercase().contains(word)).map_or(1, |line| line + 1);
+        return Err((
+            line,
+            format!("`{}` stands in only one row, so it looks like a slip", cell::shortened(word)),
+        ));
     }
     numbers.finish().map(|unit| Rows {
         unit,
@@ -111,4 +119,16 @@ fn code(words: &mut Vec<String>, word: &str) -> Result<f64, String> {
     }
     words.extend((place == words.len()).then_some(word));
     Ok(place as f64)
+}
+
+/// A word that the last column has once, among many rows of others.
+fn stray<'a>(rows: &Rows, words: &'a [String]) -> Option<&'a str> {
+    const USUAL_COUNT: usize = 5;
+    let mut counts = vec![0; words.len()];
+    rows.iter().for_each(|row| counts[row[rows.width - 1] as usize] += 1);
+    let place = counts
+        .iter()
+        .position(|count| *count == 1)
+        .filter(|_| rows.iter().len() >= USUAL_COUNT * words.len())?;
+    Some(&words[place])
 }
