@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from . import _native, _scratch
 from ._arguments import PathLike, options
@@ -15,9 +15,6 @@ from ._arrays import Arrays, Stored
 from ._errors import InputError
 from ._group import Group
 from ._report import Report
-
-if TYPE_CHECKING:
-    pass
 
 
 class Result(Arrays):

@@ -32,10 +32,7 @@ fn describe(Applied { answer, .. }: &Applied) -> String {
 
 impl Answer for Applied {
     fn text(&self) -> String {
-        show::sections([
-            describe(self),
-            Written(self.output.iter().chain(&self.figure).cloned().collect()).text(),
-        ])
+        show::sections([describe(self), Written::among([&self.output, &self.figure]).text()])
     }
 
     fn json(&self) -> Value {

@@ -44,7 +44,7 @@ impl Answer for Bifurcations {
             },
             show::columns("branches", &branches.iter().map(branch).collect::<Vec<_>>()),
             show::notes(notes),
-            Written(output.iter().chain(figure).cloned().collect()).text(),
+            Written::among([output, figure]).text(),
         ])
     }
 
@@ -54,8 +54,8 @@ impl Answer for Bifurcations {
             "output": show::path(&self.output),
             "figure": show::path(&self.figure),
             "notes": self.notes,
-            "points": self.points.iter().map(show::fields_json).collect::<Value>(),
-            "branches": self.branches.iter().map(show::fields_json).collect::<Value>(),
+            "points": show::list_json(&self.points),
+            "branches": show::list_json(&self.branches),
             "stats": { "run_s": self.run_time.as_secs_f64() },
         })
     }

@@ -2,11 +2,7 @@ use serde_json::{Value, json};
 
 use super::measure::side_json;
 use super::{Answer, Written, show};
-use crate::{Comparison, Evidence, Finding, Outcome, Tested};
-
-fn list(outcomes: &[Outcome]) -> Value {
-    outcomes.iter().map(show::fields_json).collect()
-}
+use crate::{Comparison, Evidence, Finding, Tested};
 
 impl Answer for Comparison {
     fn text(&self) -> String {
@@ -19,7 +15,7 @@ impl Answer for Comparison {
             show::listings(&self.listings),
             show::notes(&self.notes),
             verdict.unwrap_or_default(),
-            Written(self.report.iter().chain(&self.figure).cloned().collect()).text(),
+            Written::among([&self.report, &self.figure]).text(),
         ])
     }
 
@@ -27,7 +23,7 @@ impl Answer for Comparison {
         let side = |which: usize| {
             let mut side = side_json(&self.sides[which]);
             if !self.regimes.is_empty() {
-                side["transitions"] = list(&self.transitions[which]);
+                side["transitions"] = show::list_json(&self.transitions[which]);
             }
             side
         };
@@ -39,9 +35,9 @@ impl Answer for Comparison {
             "a": side(0),
             "b": side(1),
             "alignment": self.alignment.as_ref().map(show::fields_json),
-            "signals": list(&self.signals),
+            "signals": show::list_json(&self.signals),
             "durations": self.durations.as_ref().map(show::fields_json),
-            "regimes": list(&self.regimes),
+            "regimes": show::list_json(&self.regimes),
             "passed": self.excesses.as_ref().map(Vec::is_empty),
             "excesses": self.excesses,
         })
@@ -66,7 +62,7 @@ impl Answer for Tested {
         show::sections([
             rows.iter().map(claim).collect(),
             show::notes(&self.notes),
-            Written(self.report.iter().cloned().collect()).text(),
+            Written::among([&self.report]).text(),
         ])
     }
 

@@ -5,7 +5,7 @@ use crate::Fitted;
 
 impl Answer for Fitted {
     fn text(&self) -> String {
-        let files = Written(self.output.iter().chain(&self.figure).cloned().collect());
+        let files = Written::among([&self.output, &self.figure]);
         show::sections([
             self.model.title().into(),
             show::listings(&self.listings),
@@ -21,7 +21,7 @@ impl Answer for Fitted {
             "figure": show::path(&self.figure),
             "notes": self.notes,
             "parameters": show::measures_json(&self.parameters),
-            "matches": self.matches.iter().map(show::fields_json).collect::<Value>(),
+            "matches": show::list_json(&self.matches),
             "measures": show::measures_json(&self.measures),
             "stats": { "runs": self.runs, "run_s": self.run_time.as_secs_f64() },
         })

@@ -44,7 +44,7 @@ pub fn side_json(found: &Measured) -> Value {
 
 impl Answer for Measured {
     fn text(&self) -> String {
-        let files = Written(self.output.iter().chain(&self.figure).cloned().collect());
+        let files = Written::among([&self.output, &self.figure]);
         show::sections([
             self.title.clone(),
             show::measures(&self.measures),

@@ -39,6 +39,12 @@ pub trait Answer {
 /// The answer of a command that only writes files.
 pub(crate) struct Written(pub Vec<PathBuf>);
 
+impl Written {
+    fn among<const COUNT: usize>(paths: [&Option<PathBuf>; COUNT]) -> Self {
+        Self(paths.into_iter().flatten().cloned().collect())
+    }
+}
+
 impl Answer for Written {
     fn text(&self) -> String {
         self.0.iter().map(|path| format!("wrote {}\n", path.display())).collect()

@@ -6,7 +6,7 @@ use crate::Run;
 impl Answer for Run {
     fn text(&self) -> String {
         let operating_point = self.operating_point.iter().map(|(column, value)| (column, Some(*value)));
-        let files = Written(self.output.iter().chain(&self.figure).cloned().collect());
+        let files = Written::among([&self.output, &self.figure]);
         show::sections([
             self.title.clone(),
             show::values("operating point", operating_point),

@@ -90,6 +90,10 @@ pub fn fields_json(outcome: &Outcome) -> Value {
     object
 }
 
+pub fn list_json(outcomes: &[Outcome]) -> Value {
+    outcomes.iter().map(fields_json).collect()
+}
+
 pub fn reading_json(reading: &Reading) -> Value {
     match reading {
         Reading::Number { value, .. } => Value::from(*value),

@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
 use super::{Answer, show};
-use crate::{Outcome, ResultFile, Status};
+use crate::{ResultFile, Status};
 
 impl Answer for ResultFile {
     fn text(&self) -> String {
@@ -37,7 +37,6 @@ impl Answer for ResultFile {
     }
 
     fn json(&self) -> Value {
-        let list = |outcomes: &[Outcome]| outcomes.iter().map(show::fields_json).collect::<Value>();
         json!({
             "status": self.status().as_str(),
             "title": self.title(),
@@ -46,8 +45,8 @@ impl Answer for ResultFile {
             "shard": self.shard().map(|shard| shard.to_string()),
             "notes": self.notes(),
             "measures": show::measures_json(self.measures()),
-            "transitions": list(self.transitions()),
-            "points": list(self.bifurcations()),
+            "transitions": show::list_json(self.transitions()),
+            "points": show::list_json(self.bifurcations()),
         })
     }
 

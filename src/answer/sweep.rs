@@ -92,7 +92,7 @@ impl Answer for Swept {
             show::columns("changes of regime", &transitions),
             show::columns(&format!("{} of the points failed", self.failed), &failures),
             show::notes(&self.notes),
-            Written(self.output.iter().chain(&self.figure).cloned().collect()).text(),
+            Written::among([&self.output, &self.figure]).text(),
         ])
     }
 
@@ -117,7 +117,7 @@ impl Answer for Swept {
             "figure": show::path(&self.figure),
             "notes": self.notes,
             "failures": self.failures,
-            "transitions": self.transitions.iter().map(show::fields_json).collect::<Value>(),
+            "transitions": show::list_json(&self.transitions),
             "shard": self.shard.map(|shard| shard.to_string()),
             "shape": layout.shape(),
             "axes": layout.axes.iter().map(axis).collect::<Value>(),
